@@ -1,0 +1,6 @@
+"""A microscope and a doctor for backpropagation in small networks."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi and imported on first use, so that `--help` is instant.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,2 @@
+from .data.dataset import Data as Data
+from .errors import InputError as InputError

@@ -1,0 +1,19 @@
+"""Names for the array types that pass between the parts."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Values = NDArray[Any]  # the user's own: numbers, dates or labels
+
+_Array = TypeVar("_Array", bound=Values)
+
+
+def sealed(array: _Array) -> _Array:
+    """Make `array` read-only: a frozen dataclass guards its fields, not their contents."""
+    array.flags.writeable = False
+    return array

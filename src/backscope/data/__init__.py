@@ -1,0 +1,1 @@
+"""What a network learns from: arrays, formulas and files."""

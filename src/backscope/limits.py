@@ -1,0 +1,11 @@
+"""The largest input that is accepted. Anything larger is refused before it is allocated."""
+
+ROWS = 50_000_000
+COLUMNS = 10_000
+CELLS = 500_000_000  # rows times chosen columns
+CLASSES = 1_000
+LAYERS = 100
+PARAMETERS = 10_000_000
+FORMULA_LENGTH = 2_000
+MEMBERS = 100_000_000  # of one sweep
+RUN_FILE_BYTES = 8_000_000_000  # unpacked

@@ -1,0 +1,1 @@
+"""Recipes, runs, sweeps and their storage."""

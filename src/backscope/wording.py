@@ -1,0 +1,66 @@
+"""Numbers, lists and tables as people read them."""
+
+import html
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+def number(value: float, digits: int = 3, sign: bool = False) -> str:
+    """`digits` significant digits, but never an exponent for a plain figure such as 20,000."""
+    plus = "+" if sign and value else ""
+    if 10**digits - 0.5 <= abs(value) < 1e9:
+        return f"{value:{plus},.0f}" if abs(value) >= 1e4 else f"{value:{plus}.0f}"
+    return f"{value + 0.0:{plus}.{digits}g}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """'a, b and c', cut short after `most`."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Worded cells under a header. It prints as text, and as HTML in pages and notebooks."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def __str__(self) -> str:
+        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+        lines = [self.header, ["-" * width for width in widths], *self.rows]
+        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            return f"<tr>{''.join(f'<{tag}>{escaped(cell)}</{tag}>' for cell in cells)}</tr>"
+
+        body = "".join(row("td", cells) for cells in self.rows)
+        return f"<table><thead>{row('th', self.header)}</thead><tbody>{body}</tbody></table>"
+
+
+def escaped(text: str) -> str:
+    """`text` for HTML. A dollar gets an element of its own, or a pair would be typeset as TeX."""
+    return html.escape(text).replace("$", "<span>$</span>")
+
+
+class Printable:
+    """A result that prints as its paragraphs and tables: in a terminal, a page or a notebook."""
+
+    def blocks(self) -> Sequence[str | Table]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(str, self.blocks()))
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            block._repr_html_() if isinstance(block, Table) else f"<p>{escaped(block)}</p>"
+            for block in self.blocks()
+        )
