@@ -3,6 +3,8 @@
 ROWS = 50_000_000
 COLUMNS = 10_000
 CELLS = 500_000_000  # rows times chosen columns
+TABLE_BYTES = 8_000_000_000  # of a file that is read; unpacked, for a workbook
+LINE_BYTES = 10_000_000
 CLASSES = 1_000
 LAYERS = 100
 PARAMETERS = 10_000_000

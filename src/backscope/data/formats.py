@@ -1,0 +1,156 @@
+"""Opening a table: text, a workbook or Parquet, told apart by their first bytes."""
+
+import dataclasses
+import io
+import os
+import sys
+import zipfile
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from backscope import limits
+from backscope.data.delimited import split
+from backscope.data.heading import HEAD_ROWS, find_header, is_value
+from backscope.data.table import Cells, tabled
+from backscope.data.values import check_size
+from backscope.errors import InputError, one_of, whole
+
+Source = str | os.PathLike[str] | IO[bytes]
+
+
+def read_cells(
+    source: Source,
+    *,
+    header: int | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> Cells:
+    """The table in a file, with its column names. The options are those of `read`.
+
+    >>> read_cells(io.BytesIO(b"Trial 4\\n\\nx;y\\n1,5;2\\n3;4\\n")).names
+    ('x', 'y')
+    """
+    header = None if header is None else whole("header", header)
+    raw = _contents(source)
+    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return _workbook(raw, header, sheet, decimal)
+    if sheet is not None:
+        raise InputError(f"There is no sheet {sheet!r}, because the file is not a workbook.")
+    if raw.startswith(b"PAR1"):
+        return _parquet(raw)
+    raw = _as_utf8(raw, encoding)
+    return split(raw, header, decimal)
+
+
+def _contents(source: Source) -> bytes:
+    if isinstance(source, str | os.PathLike) and source != "-":
+        path = Path(source).expanduser()
+        try:
+            _check_bytes(path.stat().st_size)
+            with path.open("rb") as stream:
+                return _contents(stream)
+        except OSError as error:
+            raise InputError(f"Cannot read {source}: {error.strerror}.") from error
+    opened = sys.stdin.buffer if isinstance(source, str) else source
+    if isinstance(opened, io.TextIOBase | os.PathLike) or not hasattr(opened, "read"):
+        raise InputError(
+            f"The source must be a path, '-' or a binary file, but it is a {type(source).__name__}."
+        )
+    contents = io.BytesIO()
+    while block := opened.read(1 << 24):  # a pipe does not tell its size
+        contents.write(block)
+        _check_bytes(contents.tell())
+    return contents.getvalue()
+
+
+def _check_bytes(size: int) -> None:
+    if size > limits.TABLE_BYTES:
+        raise InputError(f"The file is larger than the limit of {limits.TABLE_BYTES:,} bytes.")
+
+
+def _as_utf8(raw: bytes, encoding: str | None) -> bytes:
+    from bs4 import UnicodeDammit
+
+    if not raw.strip():
+        raise InputError("The file is empty.")
+    try:
+        text = (
+            raw.decode(encoding)
+            if encoding
+            else UnicodeDammit(raw, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+        )
+    except (LookupError, UnicodeError) as error:
+        raise InputError(
+            f"The file cannot be read with encoding {encoding!r} ({error})."
+        ) from error
+    text = (text or "").removeprefix("\ufeff")
+    if sum(letter < "\t" for letter in text[:2000]) > 1 + len(text[:2000]) / 100:
+        raise InputError(
+            "The file is not text, Excel or Parquet; unpack it if it is compressed, or set the "
+            "option encoding if it is text."
+        )
+    raw = text.encode(errors="replace").replace(b"\0", b"")
+    return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
+
+
+def _parquet(raw: bytes) -> Cells:
+    try:
+        scan = pl.scan_parquet(io.BytesIO(raw))
+        check_size("The file", scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        frame = scan.collect()
+    except pl.exceptions.PolarsError as error:
+        raise InputError("The Parquet file is damaged or cut short.") from error
+    return tabled(frame, frame.columns, pl.int_range(1, len(frame) + 1, eager=True))
+
+
+def _workbook(
+    raw: bytes, header: int | None, sheet: str | int | None, decimal: str | None
+) -> Cells:
+    import fastexcel
+
+    try:
+        if raw.startswith(b"PK"):
+            _check_bytes(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).filelist))
+        book = fastexcel.read_excel(raw)
+        names = book.sheet_names
+        if sheet is not None:
+            known = {str(i): name for i, name in enumerate(names, 1)}
+            known |= {name.casefold(): name for name in names}
+            names = [one_of("sheet", known.get(str(sheet).casefold(), str(sheet)), names)]
+        for name in names:  # a cover sheet has no table of values
+            text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            rows = [[(cell or "").strip() for cell in row] for row in text.head(HEAD_ROWS).rows()]
+            if sum(any(map(is_value, row)) and sum(map(bool, row)) > 1 for row in rows) > 1:
+                break
+            if len(names) == 1:
+                break
+        else:
+            return _workbook(raw, header, names[0], decimal)
+        check_size("The sheet", *text.shape)
+        exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise InputError(
+            "The file is not a workbook, or it is damaged or has a password."
+        ) from error
+    if not rows or (header or 0) > len(rows):
+        raise InputError(f"Sheet {name!r} has no rows of data.")
+    place, first = (None, 0) if header == 0 else find_header(rows, header - 1 if header else None)
+    grid = pl.DataFrame([_in_full(*pair, decimal) for pair in zip(text, exact, strict=True)])
+    lines = pl.int_range(first + 1, len(grid) + 1, eager=True)
+    cells = tabled(grid[first:], None if place is None else rows[place], lines)
+    if len(names) == 1:
+        return cells
+    note = f"Read sheet {name!r} of {len(names)}; the option sheet chooses another."
+    return dataclasses.replace(cells, notes=(note, *cells.notes))
+
+
+def _in_full(text: pl.Series, exact: pl.Series, decimal: str | None) -> pl.Series:
+    """The cells with every digit of their numbers, which fastexcel's text rounds."""
+    shown = text.cast(pl.Float64, strict=False)
+    text = exact.cast(pl.String).zip_with((shown != exact).fill_null(False), text).alias(text.name)
+    if decimal == ",":  # it is meant for numbers stored as text
+        return text.str.replace(".", ",", literal=True).zip_with(shown.is_not_null(), text)
+    return text
