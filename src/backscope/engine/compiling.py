@@ -30,6 +30,16 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def part(function: Function) -> Function:
+    """Like `inlined`, and kept on disk, because kernels are built from it again later."""
+    return _cached(inlined(function), function)
+
+
+def pasted(function: Function) -> Function:
+    """Compile a large function as part of its caller only, where constants can prune it first."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def _cached(dispatcher: Any, function: Function) -> Function:
     # Numba watches only the function's own file, so a changed callee would go unnoticed.
     # The cache folder is therefore named after all the sources beside it.

@@ -1,0 +1,52 @@
+"""Which rows a step learns from. The order is a function of the seed and the pass."""
+
+from typing import Any
+
+import numpy as np
+
+from backscope.arrays import Floats, Ints
+from backscope.engine.compiling import inlined
+from backscope.engine.matrix import Matrix
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+@inlined
+def _scramble(z: Any) -> Any:
+    """SplitMix64's output function."""
+    z = (z ^ (z >> np.uint64(30))) * _MIX_1
+    z = (z ^ (z >> np.uint64(27))) * _MIX_2
+    return z ^ (z >> np.uint64(31))
+
+
+@inlined
+def shuffle(orders: Ints, seeds: Ints, lap: int) -> None:
+    """Overwrite each row of `orders` with its seed's permutation for this pass (Fisher-Yates)."""
+    for member in range(len(seeds)):
+        state = _scramble(_scramble(np.uint64(seeds[member]) + _GOLDEN) + np.uint64(lap))
+        for i in range(orders.shape[1]):
+            state += _GOLDEN
+            j = ((_scramble(state) >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+            orders[member, i] = orders[member, j]
+            orders[member, j] = i
+
+
+@inlined
+def gather(table: Floats, orders: Ints, first: int, into: Matrix) -> None:
+    """Fill `into` (columns, samples) with the rows that come next in the order."""
+    for s in range(into.columns):
+        row = np.uint64(orders[0, np.uint64(first + s)])
+        for i in range(into.rows):
+            into[i, s] = table[row, i]
+
+
+@inlined
+def gather_apart(table: Floats, orders: Ints, first: int, into: Matrix) -> None:
+    """The same, where each lane has an order of its own."""
+    lanes = into.column_stride
+    for s in range(into.columns):
+        for i in range(into.rows):
+            for lane in range(lanes):
+                row = np.uint64(orders[lane, np.uint64(first + s)])
+                into.start[(i * into.columns + s) * lanes + lane] = table[row, i]

@@ -1,0 +1,34 @@
+"""The same kernel with its sizes as constants, for small networks that train for long."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from backscope.engine.backprop import descend, take_steps
+from backscope.engine.compiling import kernel
+from backscope.engine.layout import Layer, Plan
+
+Kernel = Callable[..., None]
+
+_SMALL = 2_000  # parameters times batch; above it, the loops' overhead no longer matters
+_LONG = 400_000  # steps; compiling takes about half a second, once for each shape
+
+_made: dict[object, Kernel] = {}
+_making = threading.Lock()
+
+
+def kernel_for(plan: Plan, layers: tuple[Layer, ...], lanes: int, steps: int) -> Kernel:
+    """The kernel for a job of `steps` steps. Both kinds give the same bits."""
+    key = plan, layers, lanes
+    if steps >= _LONG and plan.parameters * plan.batch <= _SMALL and len(layers) <= 4:
+        with _making:
+            if key not in _made:
+                _made[key] = _specialised(plan, layers)
+    return _made.get(key, descend)
+
+
+def _specialised(plan: Plan, layers: tuple[Layer, ...]) -> Kernel:
+    def descend_known(_: Any, __: Any, numbers: Any, rows: Any, clock: Any, goal: Any) -> None:
+        take_steps(plan, layers, numbers, rows, clock, goal)
+
+    return kernel(descend_known)

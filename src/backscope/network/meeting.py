@@ -1,0 +1,102 @@
+"""What a shape or network takes from its data: names, classes, an output and scaling."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from backscope.arrays import Flags
+from backscope.data.dataset import Data
+from backscope.errors import InputError
+from backscope.network.activation import Activation
+from backscope.network.building import hinge, mlp
+from backscope.network.network import Network
+from backscope.network.scaling import Scaling
+from backscope.network.shape import Shape
+from backscope.wording import counted, listed
+
+
+def meet(
+    net: Shape | Network, data: Data, rows: Flags | slice, scale: bool | None, loss: str | None
+) -> Network:
+    """`net` made ready for `data`, scaled by its training `rows`. A shape's weights are zeros."""
+    drawn = isinstance(net, Shape)
+    if isinstance(net, Shape):
+        maps = Scaling.none(net.sizes[0]), Scaling.none(net.sizes[-1])
+        net = Network(net, np.zeros(net.count), *maps)
+    net = _with_columns_of(data, net)
+    classes = net.classes or _classes(net.shape, data, loss)
+    _check_outputs(net.shape, data, classes)
+    shape = net.shape
+    if shape.output is None:
+        chances = classes or loss == "cross-entropy"
+        name = "linear" if not chances else "sigmoid" if shape.sizes[-1] == 1 else "softmax"
+        if name == "softmax" and not classes and not np.allclose(data.targets.sum(axis=1), 1):
+            name = "sigmoid"
+        shape = replace(shape, output=Activation(name))
+    net = replace(net, shape=shape, classes=classes)
+    if scale is False:
+        return net.unscaled()
+    if not (drawn or scale) or net.x_scaling or net.y_scaling:
+        return net
+    if not shape.output_bias:
+        net = replace(net, y_scaling=Scaling.standard(net.targets(data)[rows], centre=False))
+    elif not classes and loss != "cross-entropy" and shape.activations[-1].name != "softmax":
+        reach = shape.activations[-1].reach
+        net = replace(net, y_scaling=Scaling.within(data.targets[rows], *reach))
+    return replace(net, x_scaling=Scaling.standard(data.inputs[rows]))
+
+
+def shape_for(data: Data) -> Shape:
+    """A shape that suits `data`: a hinge network for one input, a layered one otherwise."""
+    inputs, outputs = data.inputs.shape[1], data.targets.shape[1]
+    if inputs == outputs == 1 and not _classes(mlp([1, 1]), data, None):
+        return hinge(int(np.clip(len(np.unique(data.inputs[:10_000])) // 2, 1, 6)))
+    outputs = len(data.classes) if len(data.classes) > 2 else outputs
+    width = int(np.clip(max(2 * inputs, 2 * outputs), 8 if len(data) < 100 else 16, 64))
+    return mlp([inputs, *[width] * (1 if len(data) < 100 or inputs > 8 else 2), outputs])
+
+
+def _with_columns_of(data: Data, net: Network) -> Network:
+    if net.sizes[0] != len(data.x_names):
+        raise InputError(
+            f"The network takes {counted(net.sizes[0], 'input')}, but the data has "
+            f"{len(data.x_names)}: {listed(data.x_names)}; change the shape or choose columns."
+        )
+    if net.x_names != data.x_names and sorted(net.x_names) == sorted(data.x_names):
+        raise InputError(
+            f"The network's inputs are {listed(net.x_names)}, but the data has them in another "
+            f"order: {listed(data.x_names)}."
+        )
+    return replace(net, x_names=data.x_names, y_names=data.y_names, dates=data.dates)
+
+
+def _classes(shape: Shape, data: Data, loss: str | None) -> tuple[Any, ...]:
+    """The data's classes, or its whole numbers where nothing else would make sense."""
+    outputs = shape.sizes[-1]
+    if data.classes or data.numeric or data.targets.shape[1] > 1:
+        return data.classes
+    if outputs == 1 and (shape.output or loss not in (None, "cross-entropy")):
+        return ()
+    if (data.targets[:100] % 1).any():
+        return ()
+    labels = np.unique(data.y).tolist()
+    if outputs == 1:
+        two = labels == [0, 1] or (loss is not None and len(labels) == 2)
+        return tuple(labels) if two else ()
+    if len(labels) < outputs and set(labels) <= set(range(outputs)):
+        return tuple(range(outputs))
+    return tuple(labels) if len(labels) == outputs else ()
+
+
+def _check_outputs(shape: Shape, data: Data, classes: tuple[Any, ...]) -> None:
+    outputs, columns = shape.sizes[-1], len(data.y_names)
+    if classes and columns == 1:
+        if outputs == len(classes) or (outputs, len(classes)) == (1, 2):
+            return
+        has = f"{len(classes)} classes ({listed(classes)}), and needs an output for each"
+    elif outputs == columns and not classes:
+        return
+    else:
+        has = f"{counted(columns, 'target')}: {listed(data.y_names)}"
+    raise InputError(f"The network has {counted(outputs, 'output')}, but the data has {has}.")

@@ -1,0 +1,161 @@
+"""A network with its weights, and what it computes."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from backscope.arrays import Floats, Values, sealed
+from backscope.data.dataset import Data
+from backscope.data.values import as_array, as_numbers, names_of
+from backscope.engine.machine import Machine, Method
+from backscope.errors import InputError
+from backscope.network.scaling import Scaling
+from backscope.network.shape import Shape
+from backscope.wording import counted, listed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Weights are in training units. Inputs, predictions and origins are in the user's."""
+
+    shape: Shape
+    parameters: Floats  # flat, as the engine holds them
+    x_scaling: Scaling
+    y_scaling: Scaling
+    classes: tuple[Any, ...] = ()
+    x_names: tuple[str, ...] = ()  # known once it has met data
+    y_names: tuple[str, ...] = ()
+    dates: tuple[bool, ...] = ()
+
+    def __post_init__(self) -> None:
+        vars(self)["parameters"] = sealed(np.array(self.parameters, np.float64))
+
+    def __repr__(self) -> str:
+        return f"Network({self.shape})"
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.shape.sizes
+
+    @property
+    def weights(self) -> tuple[Floats, ...]:
+        """One array a layer. W[j, i] leads from unit i to unit j."""
+        return tuple(self.shape.split(self.parameters)[0])
+
+    @property
+    def biases(self) -> tuple[Floats, ...]:
+        return tuple(self.shape.split(self.parameters)[1])
+
+    @property
+    def origins(self) -> Floats:
+        """For one input: where each first-layer unit's net input is zero. A date is in days."""
+        return self.origins_of(self.parameters)
+
+    def origins_of(self, parameters: Floats) -> Floats:
+        """`origins` for other values of the parameters, or for rows of them."""
+        if self.sizes[0] != 1:
+            raise InputError(f"Origins exist for one input, and this network has {self.sizes[0]}.")
+        weights, biases = self.shape.split(parameters)
+        with np.errstate(all="ignore"):
+            return self.x_scaling.to_user(0.0 - biases[0] / weights[0][..., 0])
+
+    def slopes_of(self, parameters: Floats) -> Floats:
+        """For a hinge network: what each neuron adds to the slope, in the user's units."""
+        slopes: Floats = self.shape.split(parameters)[0][1][..., 0, :]
+        return slopes * (self.y_scaling.scale / self.x_scaling.scale)
+
+    def having(self, parameters: Floats) -> "Network":
+        return replace(self, parameters=parameters)
+
+    def predict(self, x: Any) -> Values:
+        """Values, or labels for a classifier: (rows,) for one output, else (rows, outputs)."""
+        outputs = self.outputs(self._inputs(x))
+        if self.classes:
+            predictions = np.array(self.classes)[self.decide(outputs)]
+        else:
+            predictions = outputs[:, 0] if self.sizes[-1] == 1 else outputs
+        return predictions if hasattr(x, "__len__") else predictions[0]
+
+    def probabilities(self, x: Any) -> Floats:
+        """(rows, classes), in the order of `classes`. One sigmoid output gives (1 - p, p)."""
+        output = self.shape.activations[-1]
+        if not output.gives_probabilities or self.y_scaling:
+            raise InputError(
+                "Probabilities need a classifier with a sigmoid or softmax output, and this "
+                f"network predicts values with a {output} one; use predict."
+            )
+        outputs = self.outputs(self._inputs(x))
+        if self.sizes[-1] == 1:
+            return np.hstack([1.0 - outputs, outputs])
+        return outputs / outputs.sum(axis=1, keepdims=True) if self.classes else outputs
+
+    def decide(self, outputs: Floats) -> Values:
+        """Each row's class, as its place in `classes`."""
+        return (outputs[..., 0] > 0.5).astype(int) if self.sizes[-1] == 1 else outputs.argmax(-1)
+
+    def outputs(self, inputs: Floats) -> Floats:
+        """The last layer's values in the user's units, for a checked matrix of inputs."""
+        values = self.machine().forward(self.x_scaling.to_training(inputs), [-1])[0]
+        return self.y_scaling.to_user(values)
+
+    def activity(self, inputs: Floats, field: str = "out") -> list[Floats]:
+        """Each layer's "net", "out" or "slope" as (rows, units), in training units."""
+        layers = range(len(self.sizes) - 1)
+        return self.machine().forward(self.x_scaling.to_training(inputs), layers, field)
+
+    def machine(self) -> Machine:
+        machine = Machine(self.shape.wiring, Method(batch=256, plain=True))
+        machine.parameters[:] = self.parameters
+        return machine
+
+    def targets(self, data: Data) -> Floats:
+        """What the outputs should be, in the user's units: labels become ones and zeros."""
+        if not self.classes:
+            return data.targets
+        labels, places = np.unique(data.y.ravel(), return_inverse=True)
+        if strange := [label for label in labels.tolist() if label not in self.classes]:
+            raise InputError(
+                f"The data has the label {strange[0]!r}, but the network's classes are "
+                f"{listed(self.classes)}."
+            )
+        codes = np.array([self.classes.index(label) for label in labels.tolist()])[places]
+        return np.eye(len(self.classes))[:, -self.sizes[-1] :][codes]
+
+    def unscaled(self) -> "Network":
+        """The same function with its scaling folded into the weights.
+
+        The map after a non-linear output cannot be folded, and stays.
+        """
+        parameters, x, y = self.parameters.copy(), self.x_scaling, self.y_scaling
+        weights, biases = self.shape.split(parameters)
+        if self.shape.hinge:
+            biases[0][:] = -self.origins
+            weights[1] /= x.scale
+        else:
+            weights[0] /= x.scale
+            biases[0] -= weights[0] @ x.offset
+        if self.shape.activations[-1].name == "linear":
+            weights[-1] *= y.scale[:, None]
+            biases[-1][:] = y.to_user(biases[-1])
+            y = Scaling.none(self.sizes[-1])
+        plain = Scaling.none(self.sizes[0])
+        return replace(self, parameters=parameters, x_scaling=plain, y_scaling=y)
+
+    def _inputs(self, x: Any) -> Floats:
+        if isinstance(x, Data):
+            x = x.inputs
+        elif not hasattr(x, "__len__"):
+            x = [x]
+        elif self.x_names and hasattr(x, "columns") and set(self.x_names) <= set(names_of(x) or ()):
+            by_name = {str(column): column for column in x.columns}
+            x = x[[by_name[name] for name in self.x_names]]
+        array = as_array("x", x)
+        one_row = array.ndim == 1 and len(array) == self.sizes[0]
+        inputs = as_numbers("x", array[None] if one_row else array)[0]
+        if inputs.shape[1] != self.sizes[0]:
+            raise InputError(
+                f"The network takes {counted(self.sizes[0], 'input')}, but x has "
+                f"{counted(inputs.shape[1], 'column')}."
+            )
+        return inputs

@@ -1,0 +1,160 @@
+"""Who is in a sweep: every combination of the varied settings, each from several starts."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from backscope import limits
+from backscope.arrays import Floats, Ints, Values
+from backscope.data.dataset import Data
+from backscope.data.formula import sample
+from backscope.errors import InputError, real, whole
+from backscope.network.drawing import draw
+from backscope.network.network import Network
+from backscope.network.scaling import Scaling
+from backscope.network.shape import Shape
+from backscope.training.recipe import Options, checked
+from backscope.training.task import Task, prepared
+
+_APART = ("width", "depth", "sample")  # members that differ in these cannot share lanes
+_RATES = ("learning_rate", "momentum")
+_PROBES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """Members are numbered like the cells of an array over `axes`, whose last is the start.
+
+    A family is a stretch of members with one shape and one data sample.
+    """
+
+    net: Shape | Network
+    data: Data
+    options: Options
+    axes: dict[str, Values]
+    jitter: float
+    _families: dict[int, Task] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        net: Shape | Network,
+        data: Data,
+        starts: int,
+        vary: Mapping[str, Any],
+        jitter: float,
+        options: Options,
+    ) -> "Members":
+        names = sorted(vary, key=lambda name: name not in _APART)
+        axes = {name: _axis(name, vary[name]) for name in names}
+        size = whole("starts", starts, 1) * math.prod(map(len, axes.values()))
+        if size > limits.MEMBERS:
+            raise InputError(f"The sweep has {size:,} runs, and the limit is {limits.MEMBERS:,}.")
+        if isinstance(net, Network) and axes.keys() & {"width", "depth"}:
+            raise InputError("Given weights fix the width and depth; sweep a shape to vary them.")
+        if isinstance(net, Shape) and net.init is None:
+            net = replace(net, init="random")
+        largest = {name: float(axes[name].max()) for name in _RATES if name in axes}
+        options = checked({**options, **largest})  # type: ignore[typeddict-item]
+        axes["start"] = np.arange(int(starts))
+        members = cls(net, data, options, axes, real("jitter", jitter, 0))
+        for index in (0, size - 1):  # so that bad settings fail before any work is done
+            members.task(index)
+        return members
+
+    def __len__(self) -> int:
+        return math.prod(self.dimensions)
+
+    @property
+    def dimensions(self) -> tuple[int, ...]:
+        return tuple(map(len, self.axes.values()))
+
+    @property
+    def family_size(self) -> int:
+        return math.prod(len(values) for name, values in self.axes.items() if name not in _APART)
+
+    def settings(self, indices: Ints) -> dict[str, Values]:
+        """Each varied setting's value for these members."""
+        places = np.unravel_index(indices, self.dimensions)
+        return {name: self.axes[name][at] for name, at in zip(self.axes, places, strict=True)}
+
+    def family(self, index: int) -> Task:
+        """The task that member `index` shares with its family."""
+        key = index // self.family_size
+        if (task := self._families.get(key)) is None:
+            settings = self.settings(np.array([index]))
+            own = {name: int(settings[name][0]) for name in _APART if name in settings}
+            net, data = self.net, self.data
+            if isinstance(net, Shape) and own.keys() & {"width", "depth"}:
+                net = net.resized(own.get("width"), own.get("depth"))
+            if "sample" in own:
+                data = _another_sample(data, own["sample"])
+            if len(self._families) > 8:
+                self._families.clear()
+            task = self._families[key] = prepared(net, data, self.options)
+        return task
+
+    def starts(self, task: Task, settings: dict[str, Values]) -> Floats:
+        """(members, parameters). Start k is the same draw in every cell, so cells compare well."""
+        shape, numbers = task.start.shape, settings["start"]
+        parameters = np.tile(task.start.parameters, (len(numbers), 1))
+        size = 256 if shape.count <= 2_000 else 1  # starts drawn from one generator
+        for lot in np.unique(numbers // size) if isinstance(self.net, Shape) or self.jitter else ():
+            rng, mine = np.random.default_rng([task.recipe.seed, 3, lot]), numbers // size == lot
+            if isinstance(self.net, Shape):
+                parameters[mine] = draw(shape, task.training.x, rng, size)[numbers[mine] % size]
+            if self.jitter:
+                noise = rng.normal(0, self.jitter, (size, shape.count)) * task.free
+                parameters[mine] += noise[numbers[mine] % size]
+        for name, values in settings.items():
+            if name not in (*_APART, *_RATES, "start"):
+                parameters[:, shape.select(name)] = values[:, None]
+        return parameters
+
+    @property
+    def own_orders(self) -> bool:
+        """Starts from given weights differ in the order of their samples."""
+        return isinstance(self.net, Network) and len(self.axes["start"]) > 1
+
+    def task(self, index: int) -> Task:
+        """Member `index` as a task of its own."""
+        family, settings = self.family(index), self.settings(np.array([index]))
+        changes = {name: float(settings[name][0]) for name in _RATES if name in settings}
+        if self.own_orders:
+            changes["order_seed"] = family.recipe.order_seed + int(settings["start"][0])
+        return family.starting(self.starts(family, settings)[0]).changed(**changes)
+
+    @functools.cached_property
+    def probes(self) -> Floats:
+        """A few inputs, on which the functions that members reach are compared."""
+        inputs = self.data.inputs
+        count = min(len(inputs), max(4, _PROBES // self.net.sizes[-1]))
+        ranks = ((np.arange(count) + 0.5) * len(inputs) / count).astype(int)
+        return inputs[np.argsort(inputs[:, 0], kind="stable")[ranks]]
+
+    @functools.cached_property
+    def y_standard(self) -> Scaling:
+        return Scaling.standard(self.family(0).start.targets(self.data))
+
+
+def _axis(name: str, values: Any) -> Values:
+    if name == "sample" and np.ndim(values) == 0:
+        values = range(whole("The number of samples", values, 1, limits.MEMBERS))
+    if np.ndim(values) != 1 or not len(values):
+        raise InputError(f"The values of {name} must be a list of numbers, not {values!r}.")
+    if name in _APART:
+        return np.array([whole(name, value, name != "sample") for value in values])
+    least, below = (0, 1 if name == "momentum" else np.inf) if name in _RATES else (-np.inf, np.inf)
+    return np.array([real(name, value, least, below) for value in values])
+
+
+def _another_sample(data: Data, seed: int) -> Data:
+    """Fresh points of a formula; for other data, its rows drawn with replacement."""
+    source = dict(data.source)
+    if source.pop("call", None) == "sample":
+        return sample(**{**source, "seed": seed})
+    return data.take(np.random.default_rng([seed, 4]).integers(len(data), size=len(data)))

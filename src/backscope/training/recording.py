@@ -1,0 +1,115 @@
+"""Carrying out a task: training, keeping checkpoints, and ending at the right step."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from backscope.arrays import Floats, Ints
+from backscope.engine.machine import Machine
+from backscope.training import schedule
+from backscope.training.run import Run
+from backscope.training.stopping import ENDINGS, Ending, Referee
+from backscope.training.task import Task
+
+Progress = Callable[[int, int], None]  # called with the work done and the most there will be
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during training. `run` holds all the steps that were finished."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"Interrupted after {run.steps:,} steps.")
+        self.run = run
+
+
+def perform(
+    task: Task,
+    earlier: Run | None = None,
+    most: int | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Train from the start, or from the end of `earlier`. `most` caps a run of no set length."""
+    machine = task.machine()
+    if earlier:
+        machine.restore(earlier.steps, earlier.states[-1])
+    last = task.recipe.steps
+    if last is None:
+        last = machine.step + (schedule.step_budget(task) if most is None else most)
+    record = _Record(task, machine, last, earlier)
+    referee = Referee(task, machine)
+    try:
+        checks = schedule.check_steps(task, last)
+        for check in checks[checks >= machine.step]:
+            record.advance(check, progress)
+            if not referee.check():
+                break
+    except KeyboardInterrupt:
+        raise Interrupted(record.ending_at(machine.step, "interrupted")) from None
+    ended = ENDINGS[int(referee.endings)]
+    if ended == "out of steps" and most is not None:
+        ended = "stopped early"
+    return record.ending_at(int(referee.steps), ended, float(referee.losses))
+
+
+class _Record:
+    """The checkpoints of a run under way."""
+
+    def __init__(self, task: Task, machine: Machine, last: int, earlier: Run | None) -> None:
+        self.task, self.machine, self.last = task, machine, last
+        due = schedule.checkpoint_steps(task, last)
+        old_steps: Ints = earlier.checkpoints if earlier else due[:1]
+        old_states: Floats = earlier.states if earlier else machine.state[None]
+        kept = np.isin(old_steps, due) | (old_steps == machine.step)
+        self.steps = np.concatenate([old_steps[kept], due[due > machine.step]])
+        self.states = np.empty((len(self.steps), len(machine.state)))
+        self.count = int(kept.sum())
+        self.states[: self.count] = old_states[kept]
+
+    def advance(self, step: int, progress: Progress | None) -> None:
+        """Train up to `step`, or until a number overflows."""
+        machine, first = self.machine, self.count
+        if step == machine.step:
+            return
+        # `step` borrows the next checkpoint's row, which is written again when its turn comes.
+        stops = np.append(self.steps[first : np.searchsorted(self.steps, step)], step)
+        try:
+            for _ in machine.slices(stops, self.states[first:]):
+                if progress:
+                    progress(machine.step, self.last)
+                if not np.isfinite(machine.state).all():
+                    break
+        finally:
+            self.count = int(np.searchsorted(self.steps, machine.step, "right"))
+
+    def ending_at(self, step: int, ended: Ending, loss: float | None = None) -> Run:
+        """The run up to `step`; or if it has diverged by then, up to its last sound step."""
+        task, machine = self.task, self.machine
+        if step != machine.step:
+            self._go_to(step)
+        if loss is None:
+            loss = float(task.loss(machine))
+        if step and not task.is_sound(np.asarray(loss), machine.state):
+            step, ended = self._last_sound_step(step), "diverged"
+            self._go_to(step)
+        if ended == "diverged":
+            loss = float(task.loss(machine))
+        count = int(np.searchsorted(self.steps[: self.count], step))
+        self.steps[count], self.states[count] = step, machine.state
+        return Run(task, self.steps[: count + 1], self.states[: count + 1], ended, loss)
+
+    def _last_sound_step(self, unsound: int) -> int:
+        sound = 0
+        while unsound - sound > 1:
+            between = self.steps[(self.steps > sound) & (self.steps < unsound)]
+            middle = int(between[len(between) // 2]) if len(between) else (sound + unsound) // 2
+            self._go_to(middle)
+            if self.task.is_sound(self.task.loss(self.machine), self.machine.state):
+                sound = middle
+            else:
+                unsound = middle
+        return sound
+
+    def _go_to(self, step: int) -> None:
+        index = np.searchsorted(self.steps[: self.count], step, "right") - 1
+        self.machine.restore(self.steps[index], self.states[index])
+        self.machine.advance([step])

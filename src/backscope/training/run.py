@@ -1,0 +1,151 @@
+"""A finished run, which can replay any of its steps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from backscope.arrays import Floats, Ints, sealed
+from backscope.data.dataset import Data
+from backscope.engine.machine import Machine
+from backscope.errors import InputError, whole
+from backscope.network.network import Network
+from backscope.training import schedule
+from backscope.training.recipe import Recipe
+from backscope.training.stopping import Ending
+from backscope.training.task import Rows, Task
+from backscope.wording import Printable, counted, number
+
+_HISTORY_WORK = 30_000_000  # rows times parameters for one point of the history
+
+_REASONS: dict[Ending, str] = {
+    "out of steps": "it took all its steps",
+    "converged": "the loss became small enough",
+    "settled": "the loss stopped falling",
+    "stopped early": "a trial with held-out rows showed that going on would overfit",
+    "diverged": "it diverged: the next step's numbers are too large to use",
+    "interrupted": "it was interrupted",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The loss at rising steps, from 0 to the last. It also acts as the array of those losses."""
+
+    steps: Ints
+    losses: Floats
+    held_out_losses: Floats | None
+
+    def __len__(self) -> int:
+        return len(self.losses)
+
+    def __iter__(self) -> Iterator[float]:
+        return iter(self.losses)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.losses[index]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.losses, dtype, copy=copy)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(Printable):
+    """One training run. Step n takes `at(n - 1)` to `at(n)`."""
+
+    task: Task
+    checkpoints: Ints  # the steps that were kept, from 0 to the last
+    states: Floats  # (checkpoints, parameters and then the optimizer's averages)
+    ended: Ending
+    loss: float  # of the final network over all training rows, in the user's units
+
+    def __post_init__(self) -> None:
+        sealed(self.checkpoints)
+        sealed(self.states)
+
+    @property
+    def steps(self) -> int:
+        return int(self.checkpoints[-1])
+
+    @property
+    def data(self) -> Data:
+        return self.task.data
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.task.recipe
+
+    @property
+    def start(self) -> Network:
+        return self.task.start
+
+    @cached_property
+    def network(self) -> Network:
+        return self.start.having(self.states[-1, : self.start.shape.count])
+
+    @cached_property
+    def held_out_loss(self) -> float | None:
+        rows = self.task.held_out
+        return float(self.task.loss(self.machine_at(self.steps), rows)) if len(rows) else None
+
+    @cached_property
+    def history(self) -> History:
+        """Measured on first use. On very large data, all but the last point use a fixed sample."""
+        task, machine = self.task, self.task.machine()
+        steps = schedule.marks(self.steps, schedule.density(task))
+        trace = self.trace(steps)
+
+        def losses(rows: Rows, last: float) -> Floats:
+            rows = rows.thinned(max(2_000, _HISTORY_WORK // (self.start.shape.count + 100)))
+            values = np.full(len(steps), last)
+            for index, parameters in enumerate(trace[:-1]):
+                machine.parameters[:] = parameters
+                values[index] = task.loss(machine, rows)
+            return sealed(values)
+
+        held = None if self.held_out_loss is None else losses(task.held_out, self.held_out_loss)
+        return History(sealed(steps), losses(task.training, self.loss), held)
+
+    def at(self, step: int) -> Network:
+        """The network after `step` updates, recomputed from the checkpoint before it."""
+        return self.start.having(self.machine_at(step).parameters)
+
+    def machine_at(self, step: int) -> Machine:
+        """The engine as it stood after `step` updates, optimizer and all."""
+        step = whole("The step", step)
+        if step > self.steps:
+            raise InputError(f"The run has steps 0 to {self.steps:,}, so there is no {step:,}.")
+        index = np.searchsorted(self.checkpoints, step, "right") - 1
+        machine = self.task.machine()
+        machine.restore(self.checkpoints[index], self.states[index])
+        if step > machine.step:
+            machine.advance([step])
+        return machine
+
+    def trace(self, steps: Sequence[int] | Ints) -> Floats:
+        """The flat parameters after each of the rising `steps`, as (steps, parameters)."""
+        steps = np.asarray(steps, np.int64)
+        before = np.searchsorted(self.checkpoints, steps, "right") - 1
+        trace = np.ascontiguousarray(self.states[before, : self.start.shape.count])
+        machine = self.task.machine()
+        for index in np.unique(before[self.checkpoints[before] != steps]):
+            first, last = np.searchsorted(before, [index, index + 1])
+            machine.restore(self.checkpoints[index], self.states[index])
+            machine.advance(steps[first:last], trace[first:last])
+        return trace
+
+    def blocks(self) -> list[str]:
+        recipe, baseline = self.recipe, self.task.baseline
+        batch = "the full batch" if self.task.batches == 1 else f"batches of {recipe.batch_size:,}"
+        rate = number(recipe.learning_rate) + (", falling" if recipe.halving else "")
+        share = f" (a constant answer gets {number(baseline, 4)})"
+        held = self.held_out_loss
+        return [
+            f"A {self.start.shape} trained on {counted(len(self.task.training), 'row')} for "
+            f"{counted(self.steps, 'step')} ({recipe.optimizer}, rate {rate}, {batch}). "
+            f"It ended because {_REASONS[self.ended]}. Its mean {recipe.loss} loss is "
+            f"{number(self.loss, 4)}{share}"
+            + ("." if held is None else f", and {number(held, 4)} on the held-out rows.")
+        ]

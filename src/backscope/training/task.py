@@ -1,0 +1,186 @@
+"""A start, its data and a recipe, made ready for the engine."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from backscope.arrays import Flags, Floats, sealed
+from backscope.data.dataset import Data
+from backscope.engine import layout
+from backscope.engine.machine import Machine, Method
+from backscope.errors import InputError, real, whole
+from backscope.network.meeting import meet
+from backscope.network.network import Network
+from backscope.network.shape import Shape
+from backscope.training.recipe import Options, Recipe, completed
+from backscope.wording import counted
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Some of the data in training units, each (rows, columns)."""
+
+    x: Floats
+    y: Floats
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def thinned(self, most: int) -> "Rows":
+        """At most `most` rows, always the same ones."""
+        if len(self) <= most:
+            return self
+        rows = np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
+        return Rows(self.x[rows], self.y[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """All that decides a run."""
+
+    start: Network
+    data: Data
+    held: Flags  # the rows that training does not see
+    recipe: Recipe
+    training: Rows
+    held_out: Rows
+
+    @classmethod
+    def of(cls, start: Network, data: Data, held: Flags, recipe: Recipe) -> "Task":
+        x = start.x_scaling.to_training(data.inputs)
+        y = start.y_scaling.to_training(start.targets(data))
+        _check_loss(start, y, recipe.loss)
+        seen = ~held if held.any() else slice(None)
+        return cls(
+            start, data, sealed(held), recipe, Rows(x[seen], y[seen]), Rows(x[held], y[held])
+        )
+
+    def starting(self, parameters: Floats) -> "Task":
+        return replace(self, start=self.start.having(parameters))
+
+    def changed(self, **settings: object) -> "Task":
+        """The same rows and start, with other settings in the recipe."""
+        return replace(self, recipe=replace(self.recipe, **settings))  # type: ignore[arg-type]
+
+    @property
+    def batches(self) -> int:
+        """Steps in one pass."""
+        return -(-len(self.training) // self.recipe.batch_size)
+
+    @cached_property
+    def free(self) -> Flags:
+        """Which of the flat parameters training may change."""
+        free = self.start.shape.trainable.copy()
+        for name in self.recipe.frozen:
+            free[self.start.shape.select(name)] = False
+        return sealed(free)
+
+    @cached_property
+    def method(self) -> Method:
+        recipe = self.recipe
+        descent = layout.MOMENTUM if recipe.momentum else layout.PLAIN
+        return Method(
+            batch=recipe.batch_size,
+            loss=recipe.loss,
+            optimizer=layout.ADAM if recipe.optimizer == "adam" else descent,
+            shuffle=recipe.shuffle and self.batches > 1,
+            halving=recipe.halving,
+            plain=bool(self.free.all()) and not recipe.weight_decay,
+        )
+
+    def machine(self, lanes: int = 1) -> Machine:
+        """The engine, loaded with the start."""
+        machine, recipe = Machine(self.start.shape.wiring, self.method, lanes), self.recipe
+        machine.configure(recipe.learning_rate, recipe.momentum, recipe.weight_decay, self.free)
+        machine.feed(self.training.x, self.training.y, [recipe.order_seed])
+        machine.parameters.T[:] = self.start.parameters
+        return machine
+
+    def loss(self, machine: Machine, rows: Rows | None = None) -> Floats:
+        """The loss of the machine's network (or of each lane's), in the user's units."""
+        rows = self.training if rows is None else rows
+        losses = machine.losses(rows.x, rows.y)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.asarray(sum(map(np.multiply, self.units, losses)))
+
+    def row_losses(self, parameters: Floats, rows: Rows | None = None) -> Floats:
+        """Each row's own loss under `parameters`, in the user's units."""
+        rows = self.training if rows is None else rows
+        machine = self.starting(parameters).machine()
+        return machine.row_losses(rows.x, rows.y) @ self.units
+
+    @cached_property
+    def units(self) -> Floats:
+        """For each output, the user's loss over the loss in training units."""
+        power = {"absolute": 1, "cross-entropy": 0}.get(self.recipe.loss, 2)
+        with np.errstate(over="ignore"):
+            return self.start.y_scaling.scale**power
+
+    @cached_property
+    def baseline(self) -> float:
+        """The loss of the best constant answer: for squared error, the targets' variance."""
+        y, loss = self.training.y, self.recipe.loss
+        if loss == "cross-entropy":
+            shares = y.mean(axis=0)
+            if self.start.shape.activations[-1].name == "sigmoid":
+                shares = np.concatenate([shares, 1 - shares])
+            return float(-shares[shares > 0] @ np.log(shares[shares > 0]))
+        if loss == "absolute":
+            return float(np.abs(y - np.median(y, axis=0)).mean(axis=0) @ self.units)
+        return float(y.var(axis=0) @ self.units) * (0.5 if loss == "half-squared" else 1.0)
+
+    def is_sound(self, loss: Floats, state: Floats) -> Flags:
+        """Whether a run (or each lane's) has not diverged."""
+        ceiling = 1e60 * max(self.baseline, float(self.units.max()))
+        return np.asarray(np.isfinite(loss) & (loss <= ceiling) & np.isfinite(state).all(axis=0))
+
+
+def prepared(net: Shape | Network, data: Data, options: Options) -> Task:
+    """The task that `options` ask for. A shape's start is left as zeros, to be drawn."""
+    if not isinstance(net, Shape | Network):
+        raise InputError(f"The network comes from bs.hinge or bs.mlp; not a {type(net).__name__}.")
+    if not isinstance(data, Data):
+        raise InputError(
+            f"The data comes from bs.Data(x, y), bs.read or bs.sample; not a {type(data).__name__}."
+        )
+    held = _held_rows(len(data), options)
+    seen = ~held if held.any() else slice(None)
+    start = meet(net, data, seen, options.get("scale"), options.get("loss"))
+    targets = data.targets
+    yes_or_no = bool(start.classes) or bool(((targets == 0) | (targets == 1)).all())
+    task = Task.of(start, data, held, completed(options, start, int((~held).sum()), yes_or_no))
+    if not task.free.any():
+        raise InputError("Every weight and bias is frozen, so there is nothing to train.")
+    if not np.isfinite(task.units).all() or not task.units.all():
+        raise InputError("The targets are too large or too small to square; change their units.")
+    return task
+
+
+def _held_rows(rows: int, options: Options) -> Flags:
+    share = real("The held-out share", options.get("held_out", 0.0), 0, 1)
+    held = np.zeros(rows, bool)
+    if share:
+        count = max(1, round(share * rows))
+        if count >= rows:
+            raise InputError(f"Holding out {share:g} of {counted(rows, 'row')} leaves none.")
+        rng = np.random.default_rng([whole("seed", options.get("seed", 0)), 1])
+        held[rng.choice(rows, count, replace=False)] = True
+    return held
+
+
+def _check_loss(network: Network, y: Floats, loss: str) -> None:
+    output = network.shape.activations[-1]
+    if loss != "cross-entropy":
+        return
+    if not output.gives_probabilities:
+        raise InputError(
+            f"cross-entropy needs a softmax output or a sigmoid from 0 to 1, not {output}."
+        )
+    if y.min() < 0 or y.max() > 1:
+        raise InputError(
+            f"cross-entropy needs class labels or targets from 0 to 1, but these run from "
+            f"{y.min():g} to {y.max():g}; pass classes=True with the data if they are labels."
+        )
+    if output.name == "softmax" and not np.allclose(y.sum(axis=1), 1):
+        raise InputError("softmax with cross-entropy needs each row's targets to add up to 1.")

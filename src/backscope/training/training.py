@@ -1,0 +1,108 @@
+"""`train` and `resume`."""
+
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from backscope.data.dataset import Data
+from backscope.errors import InputError, whole
+from backscope.network.network import Network
+from backscope.network.shape import Shape
+from backscope.training import schedule
+from backscope.training.recipe import Options, checked
+from backscope.training.recording import Progress, perform
+from backscope.training.run import Run
+from backscope.training.starts import started
+from backscope.training.task import Rows, Task, prepared
+
+
+def train(
+    net: Shape | Network,
+    data: Data,
+    *,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> Run:
+    """Train `net` on `data` by backpropagation. What is given is obeyed; the rest is chosen.
+
+    steps, passes   exactly this long; without either, it stops when done
+    until           end once the loss is this low
+    learning_rate   in training units; constant, unless `halving` gives the steps to half of it
+    optimizer       "adam" or "sgd" (which takes `momentum`)
+    batch_size      rows a step, or "full"
+    loss            "squared", "half-squared", "absolute" or "cross-entropy"
+    weight_decay    times each parameter, added to its gradient
+    frozen          names such as "biases", "weights[0]" or "biases[0][2]"
+    held_out        the share of rows kept from training
+    scale           whether to scale the data; by default, for a shape but not for given weights
+    shuffle, seed   a new order each pass; the seed of the start, order and held-out rows
+
+    Ctrl-C raises `Interrupted`, whose `run` holds the steps so far.
+
+    >>> import backscope as bs
+    >>> run = bs.train(bs.hinge(2), bs.sample("abs(x - 1)"))
+    >>> run.network.predict([0, 3]).round(1)
+    array([1., 2.])
+    """
+    task = planned(net, data, options)
+    unguided = task.recipe.steps is None and task.recipe.until is None and not task.held.any()
+    most = _steps_before_overfitting(task) if unguided else None
+    return perform(task, most=most, progress=progress)
+
+
+def planned(net: Shape | Network, data: Data, options: Options) -> Task:
+    """The task that `train` would perform."""
+    options = checked(options)
+    if isinstance(net, Shape) and net.init is None:
+        # Whoever sets the optimizer wants to see it work, not to be started near the end.
+        own_way = options.keys() & {"learning_rate", "optimizer", "momentum", "frozen"}
+        net = replace(net, init="spread" if own_way else "fitted")
+    task = prepared(net, data, options)
+    return started(task) if isinstance(net, Shape) else task
+
+
+def resume(
+    run: Run,
+    steps: int | None = None,
+    *,
+    passes: int | None = None,
+    until: float | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Go on for more steps or passes, or until done, with the same optimizer state and order.
+
+    >>> import backscope as bs
+    >>> bs.resume(bs.train(bs.hinge(2), bs.sample("x^2"), steps=100), steps=50).steps
+    150
+    """
+    checked({"steps": steps, "passes": passes})
+    if run.ended == "diverged":
+        raise InputError(f"The run diverged after step {run.steps:,}; train with a lower rate.")
+    if passes is not None:
+        steps = whole("passes", passes) * run.task.batches
+    total = None if steps is None else run.steps + whole("steps", steps)
+    return perform(run.task.changed(steps=total, until=until), run, progress=progress)
+
+
+def _steps_before_overfitting(task: Task) -> int | None:
+    """How long a trial on four fifths of the rows stays good on the rest, if it turns worse."""
+    rows, shape = task.training, task.start.shape
+    if shape.hinge or len(rows) < 50 or len(rows) > 10 * shape.count:
+        return None
+    held = np.random.default_rng([task.recipe.seed, 2]).permutation(len(rows)) % 5 == 0
+    trial = replace(task, training=Rows(rows.x[~held], rows.y[~held]))
+    trial = trial.changed(batch_size=min(task.recipe.batch_size, len(trial.training)))
+    machine, unseen = trial.machine(), Rows(rows.x[held], rows.y[held])
+    best, good = np.inf, 0
+    for step in schedule.check_steps(trial, schedule.step_budget(trial) // 2).tolist():
+        machine.advance([step])
+        loss = float(trial.loss(machine, unseen))
+        best = min(best, loss)
+        if loss <= 1.05 * best + 0.005 * task.baseline:
+            good = step
+        elif step > max(4 * good, 500):
+            return max(good, task.batches) if np.isfinite(loss) else None
+        if loss < 0.002 * task.baseline:
+            break
+    return None
