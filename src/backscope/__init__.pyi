@@ -16,3 +16,5 @@ from .training.training import train as train
 from .training.grid import Grid as Grid
 from .training.sweeping import sweep as sweep
 from .examples import example as example
+from .brokenline.fitting import fit as fit
+from .brokenline.line import BrokenLine as BrokenLine

@@ -11,3 +11,5 @@ PARAMETERS = 10_000_000
 FORMULA_LENGTH = 2_000
 MEMBERS = 100_000_000  # of one sweep
 RUN_FILE_BYTES = 8_000_000_000  # unpacked
+KINKS = 100  # of a broken line
+RESAMPLES = 100_000  # of a bootstrap

@@ -1,0 +1,221 @@
+"""The user's rows, and the way between their units and the kernels'."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from backscope.arrays import Floats, Ints, Values
+from backscope.brokenline.problem import Problem, Rules, fill_tree
+from backscope.brokenline.search import solved
+from backscope.data.dataset import Data
+from backscope.data.values import as_array, as_numbers
+from backscope.errors import InputError
+from backscope.wording import counted, listed
+
+TOLERANCE = 1e-8  # errors this close, relatively, count as equal
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Measures x from one of its own values, so that timestamps keep their last digits."""
+
+    zero: Any  # a NumPy number or date
+
+    @property
+    def dates(self) -> bool:
+        return isinstance(self.zero, np.datetime64)
+
+    @property
+    def number(self) -> float:
+        """`zero` as Data holds it: for a date, days since 1970."""
+        return float(as_numbers("x", np.array([self.zero]))[0][0, 0])
+
+    def offsets(self, x: Any) -> Floats:
+        """How far each x is from `zero`, in days if they are dates."""
+        given = as_array("x", x)
+        if given.size != len(given):
+            raise InputError(f"A broken line has one input, but x has {given.shape[1]} columns.")
+        given = given.ravel()
+        if self.dates and given.dtype.kind in "UO":
+            try:
+                given = given.astype("datetime64")
+            except ValueError as error:
+                raise InputError(f"x must hold dates ({error}).") from error
+        numbers, (dates,) = as_numbers("x", given)
+        if dates and not self.dates:
+            raise InputError("x holds dates, but the line was fitted to numbers.")
+        if dates:
+            zero = self.zero + np.timedelta64(0, "D")  # months and years have no fixed length
+            return np.asarray((given - zero) / np.timedelta64(1, "D"))
+        if given.dtype.kind in "iu" and isinstance(self.zero, np.integer):
+            high, low = divmod(int(self.zero), 2**32)  # apart, so that nothing overflows
+            wide = given.astype(f"{given.dtype.kind}8")
+            return np.asarray(((wide >> 32) - float(high)) * 2**32 + (wide % 2**32 - float(low)))
+        return numbers[:, 0] - self.number
+
+    def values(self, offsets: Floats) -> Values:
+        if not self.dates:
+            return offsets + self.number
+        unit, a_day = ("ns", 86_400e9) if self.zero.dtype == "M8[ns]" else ("us", 86_400e6)
+        return np.asarray(self.zero + np.round(offsets * a_day).astype(f"m8[{unit}]"))
+
+
+class Rows(NamedTuple):
+    """Rows of positive weight, in an order that does not depend on the user's."""
+
+    x: Floats  # offsets on the Axis
+    y: Floats
+    weight: Floats
+    places: Ints  # of each in the user's data
+    grain: float  # how far rounding may have moved an x
+
+    def without(self, row: int) -> "Rows":
+        x, y, weight = (np.delete(column, row) for column in (self.x, self.y, self.weight))
+        return Rows(x, y, weight, np.delete(self.places, row), self.grain)
+
+
+@dataclass(frozen=True)
+class Constraints:
+    min_points: int = 0
+    through: tuple[float, float] | None = None  # x is an offset on the Axis
+    flat_first: bool = False
+    flat_last: bool = False
+    directions: tuple[float, ...] = (0.0,)  # those allowed: 1 rises, -1 falls, 0 is free
+
+
+class Polyline(NamedTuple):
+    """A broken line over offsets on the Axis."""
+
+    corners: Floats  # (kinks + 2,) the first point, the kinks and the last point
+    heights: Floats  # (kinks + 2,)
+    slopes: Floats  # (kinks + 1,)
+
+    def at(self, x: Floats) -> Floats:
+        j = self.corners[1:-1].searchsorted(x)
+        return np.asarray(self.heights[j] + self.slopes[j] * (x - self.corners[j]))
+
+    def misses(self, rows: Rows) -> Floats:
+        """Each row's weighted squared error."""
+        return rows.weight * (rows.y - self.at(rows.x)) ** 2
+
+
+def rows_of(x: Any, y: Any, sample_weight: Any) -> tuple[Data, Axis, Rows]:
+    """Check the user's input: a Data, or x and y."""
+    if isinstance(x, Data) != (y is None):
+        raise InputError("Give x and y, or a Data alone; other arguments go by name, as kinks=2.")
+    data = x if isinstance(x, Data) else Data(x, y, classes=False)
+    if data.classes:
+        raise InputError(f"A broken line needs numbers, but {data.y_names[0]} holds class labels.")
+    for what, names in ("x", data.x_names), ("y", data.y_names):
+        if len(names) > 1:
+            raise InputError(
+                f"A broken line has one {what}, but there are {len(names)}: {listed(names)}. "
+                f"Choose one column as {what}."
+            )
+    weight = _weights(sample_weight, len(data))
+    index = np.flatnonzero(weight)
+    given = data.x.ravel() if data.x.dtype.kind in "Miu" else data.inputs[:, 0]
+    axis = Axis(np.partition(given[index], len(index) // 2)[len(index) // 2])
+    offsets, targets = axis.offsets(given), data.targets[:, 0]
+    index = index[np.argsort(offsets[index])]
+    if not np.diff(offsets[index]).all():
+        index = index[np.lexsort((weight[index], targets[index], offsets[index]))]
+    if offsets[index[0]] == offsets[index[-1]]:
+        raise InputError(f"Every x is {axis.zero}, but a line needs at least two different ones.")
+    grain = _EPSILON * abs(axis.number) if (offsets % 1).any() and given.dtype == float else 0.0
+    return data, axis, Rows(offsets[index], targets[index], weight[index], index, grain)
+
+
+def _weights(given: Any, rows: int) -> Floats:
+    if given is None:
+        return np.ones(rows)
+    weight = as_numbers("sample_weight", as_array("sample_weight", given))[0].ravel()
+    if len(weight) != rows:
+        raise InputError(f"There are {counted(len(weight), 'weight')} for {counted(rows, 'row')}.")
+    if weight.min() < 0:
+        raise InputError(
+            f"Weights cannot be negative, but row {weight.argmin()} has {weight.min()}."
+        )
+    if not weight.any():
+        raise InputError("Every weight is zero, which leaves nothing to fit.")
+    return weight
+
+
+class Sample:
+    """Rows and constraints as a Problem for each direction, scaled by powers of two."""
+
+    def __init__(self, rows: Rows, constraints: Constraints) -> None:
+        self.rows, self.constraints = rows, constraints
+        self.level = float(rows.y[len(rows.y) // 2])
+        self.x_unit, self.y_unit, w_unit = (
+            2.0 ** int(np.frexp(size)[1] - 1)
+            for size in (np.ptp(rows.x), np.ptp(rows.y), rows.weight.max())
+        )
+        self.error_unit = self.y_unit * self.y_unit * w_unit
+        if not 1e-290 < self.error_unit < 1e290:
+            raise InputError(
+                "The squared errors would not fit in a float; rescale y or the weights."
+            )
+        x, y, w = rows.x / self.x_unit, (rows.y - self.level) / self.y_unit, rows.weight / w_unit
+        counts = np.ones(len(x), np.int64)
+        pin_x = pin_y = 0.0
+        if constraints.through:  # one more row, which costs nothing because it is met exactly
+            pin_x = constraints.through[0] / self.x_unit
+            pin_y = (constraints.through[1] - self.level) / self.y_unit
+            at = x.searchsorted(pin_x)
+            x, y, w = np.insert(x, at, pin_x), np.insert(y, at, pin_y), np.insert(w, at, w.min())
+            counts = np.insert(counts, at, 0)
+        starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
+        n = len(starts)
+        tree = np.zeros((2 * n, 6))
+        self.x = tree[n:, 1] = x[starts]
+        tree[n:, 0] = np.add.reduceat(w, starts)
+        repeats = np.diff(starts, append=len(x))
+        y_off = y - np.repeat(y[starts], repeats)
+        mean_off = np.add.reduceat(w * y_off, starts) / tree[n:, 0]
+        tree[n:, 2] = y[starts] + mean_off
+        # What no line can remove: the scatter among rows with equal x.
+        self.scatter = float(np.sum(w * (y_off - np.repeat(mean_off, repeats)) ** 2))
+        fill_tree(tree)
+        before = np.concatenate([[0], np.cumsum(np.add.reduceat(counts, starts))])
+        pin = int(self.x.searchsorted(pin_x)) if constraints.through else -1
+        ends = constraints.flat_first, constraints.flat_last
+        self.problems = [
+            Problem(
+                self.x, tree, before, Rules(constraints.min_points, *ends, way, pin, pin_x, pin_y)
+            )
+            for way in constraints.directions
+        ]
+        self._noise = float(tree[1, 0]) * 1e-20  # of the arithmetic
+        # An error this small is the rounding of the data, not a feature of it.
+        grain = _EPSILON * abs(self.level) / self.y_unit + rows.grain / self.x_unit
+        self.exact = self._noise + float(tree[1, 0]) * grain * grain
+
+    def sse(self, error: float) -> float:
+        """A kernel's error in the user's units."""
+        return (error + self.scatter) * self.error_unit
+
+    def slack(self, error: float) -> float:
+        """How much more than `error` still counts as equal to it."""
+        return TOLERANCE * (error + self.scatter) + self._noise
+
+    def polyline(self, problem: Problem, cuts: Ints) -> Polyline:
+        found, segments = solved(problem, cuts)
+        x, inner = self.x, found.cuts[1:-1]
+        centre, height, slope = segments["centre"], segments["height"], segments["slope"]
+        left, right = x[(inner - 1) // 2], x[inner // 2]
+        jump = (
+            np.diff(height) + slope[1:] * (right - centre[1:]) - slope[:-1] * (right - centre[:-1])
+        )
+        turn = np.diff(slope)
+        kinks = np.clip(right - jump / np.where(turn == 0, np.inf, turn), left, right)
+        corners = np.concatenate([x[:1], kinks, x[-1:]])
+        j = np.append(np.arange(len(slope)), -1)
+        heights = height[j] + slope[j] * (corners - centre[j])
+        return Polyline(
+            corners * self.x_unit,
+            heights * self.y_unit + self.level,
+            slope * (self.y_unit / self.x_unit) + 0.0,
+        )
