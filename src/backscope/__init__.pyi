@@ -18,3 +18,7 @@ from .training.sweeping import sweep as sweep
 from .examples import example as example
 from .brokenline.fitting import fit as fit
 from .brokenline.line import BrokenLine as BrokenLine
+from .insight.explanation import explain as explain
+from .insight.narration import story as story
+from .views.animation import animate as animate
+from .views.figures import plot as plot

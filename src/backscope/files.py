@@ -30,3 +30,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def check_writable(folder: Path) -> None:
+    """Fail before long work whose result could not be written into `folder`."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise InputError(f"Cannot write into {folder}: {existing} is a file.")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write into {folder}: permission denied.")

@@ -32,6 +32,11 @@ class Activation:
         return (0.0 if self.name == "relu" else -math.inf), math.inf
 
     @property
+    def steepest(self) -> float:
+        """The largest slope."""
+        return self.gain * (self.high - self.low) / 4 if self.name == "sigmoid" else 1.0
+
+    @property
     def gives_probabilities(self) -> bool:
         return self.name in ("sigmoid", "softmax") and self.reach == (0.0, 1.0)
 

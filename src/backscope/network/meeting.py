@@ -47,10 +47,10 @@ def meet(
     return replace(net, x_scaling=Scaling.standard(data.inputs[rows]))
 
 
-def shape_for(data: Data) -> Shape:
+def shape_for(data: Data, layered: bool = False) -> Shape:
     """A shape that suits `data`: a hinge network for one input, a layered one otherwise."""
     inputs, outputs = data.inputs.shape[1], data.targets.shape[1]
-    if inputs == outputs == 1 and not _classes(mlp([1, 1]), data, None):
+    if inputs == outputs == 1 and not layered and not _classes(mlp([1, 1]), data, None):
         return hinge(int(np.clip(len(np.unique(data.inputs[:10_000])) // 2, 1, 6)))
     outputs = len(data.classes) if len(data.classes) > 2 else outputs
     width = int(np.clip(max(2 * inputs, 2 * outputs), 8 if len(data) < 100 else 16, 64))

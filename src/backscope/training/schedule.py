@@ -36,7 +36,9 @@ def check_steps(task: Task, last: int) -> Ints:
     if task.recipe.until is None and task.recipe.steps is not None:
         return np.array([last])
     unit = task.batches if task.batches <= 4096 else task.batches // 8
-    return marks(last, 6 if task.recipe.until is None else 32, unit)
+    if task.recipe.until is not None:
+        return marks(last, 32, unit)
+    return marks(last, 6, unit)[1:]  # it ends at its best check, which should not be the start
 
 
 def step_budget(task: Task) -> int:

@@ -43,7 +43,8 @@ def _fitted_hinge(task: Task, rng: np.random.Generator) -> Floats:
     if neurons <= _MOST_PICKED:
         shares = (np.arange(_GRID) + rng.uniform()) / _GRID
         ends = [low] if centred else [low, low - span]
-        places = np.concatenate([origins, ends, np.quantile(x, shares), low + span * shares])
+        edges = np.unique(x).take([1, 2, -3, -2], mode="wrap")  # a cliff at either end
+        places = np.concatenate([origins, ends, edges, np.quantile(x, shares), low + span * shares])
         origins = places[_best_columns(_ramps(x, places, centred), y, neurons, rng)]
         near = origins + span / _GRID * np.linspace(-1, 1, 160 // neurons)[:, None]
         places = np.concatenate([origins, np.maximum(near.ravel(), min(ends))])

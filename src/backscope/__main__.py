@@ -1,0 +1,5 @@
+import sys
+
+from backscope.cli import main
+
+sys.exit(main())

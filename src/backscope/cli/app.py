@@ -1,0 +1,48 @@
+"""The list of commands, and how errors end them."""
+
+import io
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from backscope.cli import example, explain, train
+from backscope.errors import InputError
+
+app = App(
+    name="backscope",
+    help="A microscope and a doctor for backpropagation in small networks.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    suppress_keyboard_interrupt=False,
+    result_action="return_value",
+)
+for _place, _command in enumerate(
+    (
+        example.example,
+        train.train,
+        train.resume,
+        explain.explain,
+    )
+):
+    app.command(_command, sort_key=_place)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a column name on a narrow console
+    try:
+        app(arguments, print_error=False, exit_on_error=False)
+    except (InputError, CycloptsError) as error:
+        print(f"backscope: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("backscope: There is not enough memory for this.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("backscope: Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        sys.stdout = None
+    return 0

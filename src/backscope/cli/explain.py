@@ -1,0 +1,29 @@
+"""`backscope explain`."""
+
+from pathlib import Path
+
+import backscope as bs
+from backscope.cli.options import Json
+from backscope.cli.outcome import tell
+from backscope.cli.output import Output
+
+
+def explain(run: Path, /, step: int | None = None, *, json: Json = False) -> None:
+    """Show one step of a saved run with its numbers, or tell the run's story.
+
+    Parameters
+    ----------
+    run
+        A saved run.
+    step
+        The update to explain, from 1. Without it, the story is told.
+    """
+    loaded = bs.load(run)
+    with Output(json) as output:
+        if step is None:
+            output.say(loaded)
+            tell(output, loaded)
+        else:
+            explanation = bs.explain(loaded, step)
+            output.facts |= explanation.facts()
+            output.say(explanation)

@@ -1,0 +1,126 @@
+"""The condition of a network's neurons over a run: dead, saturated or merged, and since when."""
+
+import bisect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from backscope.arrays import Flags, Floats, Ints
+from backscope.training import schedule
+from backscope.training.run import Run
+
+CLOSE = 0.03  # origins within this share of the data's range count as one
+_FLAT = 0.04  # a slope under this share of the steepest is saturated: a sigmoid's beyond +-4.6
+_BOUNDED = ("sigmoid", "tanh")
+
+
+@dataclass(frozen=True)
+class Group:
+    """Some neurons of one layer, and the step from which they have been in their condition."""
+
+    layer: int
+    neurons: tuple[int, ...]
+    since: int
+
+
+class Anatomy:
+    """A run looked at on a sample of its steps and training rows."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.network, self.shape = run, run.network, run.start.shape
+        self.rows = run.task.training.thinned(max(1_000, 5_000_000 // self.shape.count))
+        self.steps: Ints = schedule.marks(run.steps, 32) if self.shape.hinge else run.checkpoints
+        self.parameters = run.trace(self.steps)
+        self._machine = self.network.machine()
+
+    def signals(self, parameters: Floats, field: str, x: Floats | None = None) -> list[Floats]:
+        """Each layer's "net", "out" or "slope" as (rows, units)."""
+        self._machine.parameters[:] = parameters
+        layers = range(len(self.shape.sizes) - 1)
+        return self._machine.forward(self.rows.x if x is None else x, layers, field)
+
+    def dead(self) -> list[Group]:
+        """ReLU neurons that fire on no training row."""
+        return self._lasting(lambda name: name == "relu", self._silent)
+
+    def saturated(self) -> list[Group]:
+        """Sigmoid and tanh neurons that are flat on nine rows in ten."""
+        return self._lasting(lambda name: name in _BOUNDED, self._flat)
+
+    def flat_shares(self, parameters: Floats) -> list[Floats]:
+        """For each layer's units, the share of rows on which the slope is nearly zero."""
+        pairs = zip(self.signals(parameters, "slope"), self.shape.activations, strict=True)
+        return [(np.abs(slope) < _FLAT * each.steepest).mean(axis=0) for slope, each in pairs]
+
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        """The least and greatest value of the first input, in the user's units."""
+        x = self.run.task.training.x[:, :1]
+        low, high = self.network.x_scaling.to_user(np.array([x.min(0), x.max(0)]))[:, 0]
+        return float(low), float(high)
+
+    @property
+    def range(self) -> float:
+        return self.extent[1] - self.extent[0] or 1.0
+
+    @cached_property
+    def origins(self) -> Floats:
+        """(steps, neurons), for one input."""
+        return self.network.origins_of(self.parameters)
+
+    def coalesced(self) -> list[Group]:
+        """Chains of live one-input ReLU neurons whose origins have met and stayed together."""
+        if self.shape.sizes[::2] != (1, 1) or len(self.shape.hidden) != 1:
+            return []
+        if self.shape.hidden[0].name not in ("relu", "leaky-relu"):
+            return []
+        facing = np.sign(self.network.weights[0][:, 0])
+        late = np.median(self.origins[self.steps >= 0.75 * self.run.steps], axis=0)
+        inside = (late > self.extent[0] - CLOSE * self.range) & (late < self.extent[1])
+        order = [int(i) for i in np.lexsort((late, facing)) if inside[i]]
+        gaps = np.abs(np.diff(late[order]))
+        # Close origins can also be at work, on a narrow peak or a cliff: one neuron would not do.
+        slopes = np.abs(self.network.weights[1][0] * self.network.weights[0][:, 0])[order]
+        detail = np.minimum(slopes[1:], slopes[:-1]) * gaps / self.network.x_scaling.scale
+        working = detail > 0.1 * self.rows.y.std()
+        cuts = (gaps > CLOSE * self.range) | (np.diff(facing[order]) != 0) | working
+        groups = []
+        for chain in np.split(np.array(order), np.flatnonzero(cuts) + 1):
+            if len(chain) > 1:
+                gaps = np.diff(np.sort(self.origins[:, chain]), axis=1).max(axis=1)
+                since = self.since(gaps <= 1.5 * CLOSE * self.range)
+                groups.append(Group(0, tuple(sorted(chain.tolist())), since))
+        return groups
+
+    def since(self, holds: Flags) -> int:
+        """The step from which `holds`, one truth a sampled step, is true to the end."""
+        failures = np.flatnonzero(~holds)
+        return int(self.steps[min(failures[-1] + 1, len(holds) - 1)]) if len(failures) else 0
+
+    def _silent(self, parameters: Floats) -> list[Flags]:
+        silent = [~slope.any(axis=0) for slope in self.signals(parameters, "slope")]
+        every = self.run.task.training.x
+        for first in range(0, len(every) if len(every) > len(self.rows) else 0, 20_000):
+            if any(layer.any() for layer in silent):  # the sample may have missed a rare row
+                slopes = self.signals(parameters, "slope", every[first : first + 20_000])
+                silent = [was & ~now.any(axis=0) for was, now in zip(silent, slopes, strict=True)]
+        return silent
+
+    def _flat(self, parameters: Floats) -> list[Flags]:
+        return [shares >= 0.9 for shares in self.flat_shares(parameters)]
+
+    def _lasting(
+        self, concerns: Callable[[str], bool], test: Callable[[Floats], list[Flags]]
+    ) -> list[Group]:
+        layers = [i for i, each in enumerate(self.shape.activations) if concerns(each.name)]
+        final, groups = test(self.parameters[-1]) if layers else [], []
+        for layer in layers:
+            if len(neurons := np.flatnonzero(final[layer])):
+                # The first sampled step at which all of them are so, by bisection.
+                first = bisect.bisect_left(
+                    self.parameters, True, key=lambda p, at=layer, n=neurons: test(p)[at][n].all()
+                )
+                groups.append(Group(layer, tuple(neurons.tolist()), int(self.steps[first])))
+        return groups

@@ -1,0 +1,109 @@
+"""The phases of a hinge network's run: who moved where, under which rule."""
+
+import itertools
+
+import numpy as np
+
+from backscope.arrays import Floats
+from backscope.insight.anatomy import Anatomy
+from backscope.insight.events import Event, during
+from backscope.insight.naming import neurons, place
+from backscope.insight.pushes import Pushes
+from backscope.wording import listed, number
+
+_VISIBLE = 0.02  # a move of this share of the data's range is worth telling
+_MOST_MOVERS = 4
+
+
+def phases(anatomy: Anatomy) -> list[Event]:
+    """A phase ends where an origin turns round, and the last begins when little way is left."""
+    origins, last = anatomy.origins, len(anatomy.steps) - 1
+    visible = np.maximum(_VISIBLE * anatomy.range, _jitter(anatomy))
+    left = np.abs(origins - origins[-1])
+    if not (left > visible).any():
+        return []
+    calm = np.flatnonzero((left > np.maximum(visible, 0.12 * left.max())).any(axis=1))[-1] + 1
+    for coarseness in itertools.count():
+        turns = [
+            _turns(path, least * 1.4**coarseness)
+            for path, least in zip(origins.T, visible, strict=True)
+        ]
+        cuts = _merged(anatomy, [turn for turn in itertools.chain(*turns) if turn < calm], calm)
+        if len(cuts) <= (5 if origins.shape[1] <= 2 else 3):  # more neurons make longer sentences
+            break
+    told = [_phase(anatomy, first, end, visible) for first, end in itertools.pairwise(cuts)]
+    return [*filter(None, told), *([_settling(anatomy, calm)] if calm < last else [])]
+
+
+def _jitter(anatomy: Anatomy) -> Floats:
+    """How far each origin jumps about from sample to sample, late in the run."""
+    late = anatomy.origins[anatomy.steps >= anatomy.run.steps // 2]
+    if len(late) < 8:
+        return np.zeros(late.shape[1])
+    return np.asarray(3 * np.median(np.abs(np.diff(late, 2, axis=0)), axis=0))
+
+
+def _turns(path: Floats, least: float) -> list[int]:
+    """Where `path` turns back by more than `least`."""
+    turns, extreme, heading = [], 0, 0.0
+    for index, value in enumerate(path):
+        moved = value - path[extreme]
+        if moved * heading > 0:
+            extreme = index
+        elif abs(moved) > least:
+            turns += [extreme] if heading else []
+            extreme, heading = index, np.sign(moved)
+    return turns
+
+
+def _merged(anatomy: Anatomy, turns: list[int], end: int) -> list[int]:
+    """The phases' ends. Turns that follow closely on each other count as one."""
+    steps, cuts = anatomy.steps, [0]
+    for turn in sorted(turns):
+        if steps[turn] > 1.6 * steps[cuts[-1]] and 1.2 * steps[turn] < steps[end]:
+            cuts.append(turn)
+    return [*cuts, end]
+
+
+def _phase(anatomy: Anatomy, first: int, end: int, visible: Floats) -> Event | None:
+    moves = anatomy.origins[end] - anatomy.origins[first]
+    farthest = np.argsort(-np.abs(moves), kind="stable")[:_MOST_MOVERS]
+    movers = sorted(int(i) for i in farthest if abs(moves[i]) > visible[i] / 2)
+    if not movers:
+        return None
+    start, stop = int(anatomy.steps[first]), int(anatomy.steps[end])
+    pushes = Pushes.between(anatomy, start, stop)
+    alike: dict[tuple[bool, tuple[int, ...]], list[int]] = {}
+    for i in movers:
+        alike.setdefault((moves[i] > 0, tuple(sorted(pushes.main_rules(i)))), []).append(i)
+    clauses = []
+    for (right, rules), group in alike.items():
+        ends = listed(place(anatomy.network, anatomy.origins[end, i], 2) for i in group)
+        verb = ("goes" if len(group) == 1 else "go") + (" right" if right else " left")
+        clauses.append(f"{neurons(group)} {verb} to {ends}{_under(anatomy, rules, right)}")
+    text = f"{during(start, stop)}, {'; '.join(clauses)}."
+    used = sorted({rule for _, rules in alike for rule in rules})
+    return Event("phase", start, stop, text, tuple(movers), tuple(used))
+
+
+def _under(anatomy: Anatomy, rules: tuple[int, ...], right: bool) -> str:
+    if len(rules) == 2:
+        alternate = anatomy.run.recipe.batch_size == 1 and anatomy.shape.sizes[1] <= 2
+        return f" as rules {listed(rules)} alternate" if alternate else f" (rules {listed(rules)})"
+    if rules and (rules[0] in (2, 3)) == right:
+        return f" (rule {rules[0]})"
+    return ""  # momentum or weight decay carried it against the samples' push
+
+
+def _settling(anatomy: Anatomy, calm: int) -> Event:
+    network, start, stop = anatomy.network, int(anatomy.steps[calm]), anatomy.run.steps
+    if anatomy.run.ended == "diverged" or network.sizes[1] > 6:
+        return Event("phase", start, stop, f"After step {start:,} the origins move little.")
+    origins = listed(place(network, origin, 2) for origin in network.origins)
+    slopes = listed(map(number, network.slopes_of(network.parameters)))
+    many = network.sizes[1] > 1
+    text = (
+        f"After step {start:,} {'they settle' if many else 'it settles'} slowly, ending at "
+        f"{origins} with {'slopes' if many else 'a slope'} of {slopes}."
+    )
+    return Event("phase", start, stop, text)

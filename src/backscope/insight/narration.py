@@ -1,0 +1,124 @@
+"""`story`: a run's phases and events, found in its record."""
+
+import itertools
+
+import numpy as np
+
+from backscope.insight import encounters, motion
+from backscope.insight.anatomy import Anatomy
+from backscope.insight.events import Event, Story, during
+from backscope.insight.naming import layer_name, units_of
+from backscope.training.run import Run
+from backscope.wording import number
+
+_FLAT = 1.05  # on a plateau, the highest loss over the lowest
+
+
+def story(run: Run) -> Story:
+    """What happened, in a few sentences. Each of its `events` has steps, neurons and text.
+
+    >>> import backscope as bs
+    >>> [e.neurons for e in bs.story(bs.example("stuck")).events if e.kind == "coalescing"]
+    [(0, 1)]
+    """
+    if not run.steps:
+        return Story((Event("phase", 0, 0, "The run took no steps."),))
+    anatomy = Anatomy(run)
+    with np.errstate(all="ignore"):
+        if run.ended == "diverged":
+            phases = _loss_phases(run)
+            others = [Event("diverging", run.steps, run.steps, "Then it diverges.")]
+        elif run.start.shape.hinge:
+            phases = motion.phases(anatomy) or _loss_phases(run) + _stillness(anatomy)
+            others = encounters.encounters(anatomy)
+        else:
+            phases, others = _loss_phases(run), _unit_events(anatomy) + _layer_events(anatomy)
+    others += _overfitting(run)
+    return Story((*phases, *sorted(others, key=lambda event: event.step)))
+
+
+def _loss_phases(run: Run) -> list[Event]:
+    """Plateaus, and the falls and rises between them."""
+    steps, losses = run.history.steps, run.history.losses
+    plateaus, first = [], 0
+    while first < len(steps) - 1:
+        ahead = losses[first:]
+        level = np.maximum.accumulate(ahead) <= _FLAT * np.minimum.accumulate(ahead)
+        end = first + int(level.sum()) - 1
+        if steps[end] >= max(3 * steps[first], min(50, run.steps), run.steps / 200):
+            plateaus.append((first, end))
+        first = end if plateaus and plateaus[-1][0] == first else first + 1
+    plateaus = [(a, b) for a, b in plateaus if b == len(steps) - 1 or losses[b] > 1.5 * losses[-1]]
+    plateaus = sorted(plateaus, key=lambda each: steps[each[0]] - steps[each[1]])[:2]
+    cuts = {0, len(steps) - 1, *itertools.chain(*plateaus)}
+    lowest, highest = int(losses.argmin()), int(losses.argmax())
+    cuts |= {lowest} if losses[-1] > 2 * losses[lowest] else set()
+    cuts |= {highest} if losses[highest] > 2 * losses[0] else set()
+    if len(cuts) == 2 and losses[-1] < losses[0] / 2:  # where nine tenths of the fall are done
+        cuts.add(int(np.argmax(losses <= losses[-1] + 0.1 * (losses[0] - losses[-1]))))
+    events = []
+    for first, end in itertools.pairwise(sorted(cuts)):
+        start, stop, before, after = int(steps[first]), int(steps[end]), losses[first], losses[end]
+        if (first, end) in plateaus or number(before) == number(after):
+            what = f"stays near {number(after)}"
+        else:
+            what = (
+                f"{'falls' if after < before else 'rises'} from {number(before)} to {number(after)}"
+            )
+        events.append(Event("phase", start, stop, f"{during(start, stop)}, the loss {what}."))
+    return events
+
+
+def _stillness(anatomy: Anatomy) -> list[Event]:
+    fitted = " They started fitted to the data." if anatomy.shape.init == "fitted" else ""
+    return [Event("phase", 0, anatomy.run.steps, f"The origins hardly move.{fitted}")]
+
+
+def _unit_events(anatomy: Anatomy) -> list[Event]:
+    events = []
+    for kind, groups, state in (
+        ("dying", anatomy.dead(), "dead, firing on no row"),
+        ("saturating", anatomy.saturated(), "saturated on nearly every row"),
+    ):
+        for group in groups[:3]:
+            when = f"From step {group.since:,} on" if group.since else "From the start"
+            who = units_of(anatomy.shape, group.layer, group.neurons)
+            text = f"{when}, {who} {'is' if len(group.neurons) == 1 else 'are'} {state}."
+            events.append(Event(kind, group.since, anatomy.run.steps, text, group.neurons))
+    return events
+
+
+def _layer_events(anatomy: Anatomy) -> list[Event]:
+    shape, last = anatomy.shape, anatomy.run.steps
+    first, final = anatomy.run.start.weights, anatomy.network.weights
+    moves = [np.sqrt(np.mean((b - a) ** 2)) for a, b in zip(first, final, strict=True)]
+    turned = sum(int((a * b < 0).sum()) for a, b in zip(first, final, strict=True))
+    most, least = int(np.argmax(moves)), int(np.argmin(moves))
+    text = f"In all, {turned or 'none'} of the {sum(layer.size for layer in first):,} weights change sign"
+    if most != least:
+        text += (
+            f"; those of {layer_name(shape, most)} move most (typically by {number(moves[most], 2)}) "
+            f"and those of {layer_name(shape, least)} least ({number(moves[least], 2)})"
+        )
+    events = [Event("weights", last, last, f"{text}.")]
+    if anatomy.network.classes:
+        decide, data = anatomy.network.decide, anatomy.rows
+        right = np.mean(
+            decide(anatomy.signals(anatomy.parameters[-1], "out")[-1]) == decide(data.y)
+        )
+        sampled = "" if len(data) == len(anatomy.run.task.training) else "a sample of "
+        text = f"It ends with the right class for {right:.1%} of {sampled}the training rows."
+        events.append(Event("accuracy", last, last, text))
+    return events
+
+
+def _overfitting(run: Run) -> list[Event]:
+    held = run.history.held_out_losses
+    if held is None or run.ended == "diverged" or held[-1] <= 1.1 * held.min():
+        return []
+    step = int(run.history.steps[held.argmin()])
+    text = (
+        f"The held-out loss is lowest near step {step:,} ({number(held.min())}) and ends at "
+        f"{number(held[-1])}."
+    )
+    return [Event("held-out-minimum", step, step, text)]

@@ -1,0 +1,156 @@
+"""Drawing panels with Matplotlib."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from backscope.errors import one_of
+from backscope.files import PathLike, replacing
+from backscope.views.axes import ticks_of
+from backscope.views.scene import Axis, Dots, Heat, Labels, Lines, Mark, Panel
+from backscope.views.style import FAINT, GRID, INK, MUTED, PAPER
+
+# Users' names are text: a pair of dollars must not be typeset as mathematics.
+_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.95, 0.25, 0.65, 0.5  # inches around a panel
+
+
+def picture(panels: Sequence[Panel], path: PathLike | None, columns: int = 2) -> Figure:
+    """A figure of still `panels`: saved to `path`, or without one, handed to pyplot to show."""
+    if path is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure()
+    else:
+        figure = Figure()
+    for panel, axes in zip(panels, lay_out(figure, len(panels), columns), strict=True):
+        draw(axes, panel.at(-1))
+    if path is not None:
+        kind = one_of("picture format", Path(path).suffix.lower(), (".png", ".svg", ".pdf"))
+        fast: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if kind == ".png" else {}
+        with replacing(path) as draft:
+            figure.savefig(draft, dpi=160 if len(panels) == 1 else 120, **fast)
+    return figure
+
+
+def lay_out(figure: Figure, count: int, columns: int = 2) -> list[Axes]:
+    """Fixed margins: a layout engine would take longer than all the drawing."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    wide, high = (8.0, 4.5) if count == 1 else (6.4, 4.0)
+    figure.set_size_inches(wide * columns, high * rows)
+    figure.set_facecolor(PAPER)
+    inches = np.array([wide * columns, high * rows] * 2)
+    size = wide - _LEFT - _RIGHT, high - _BOTTOM - _TOP
+    corners = [(i % columns * wide, (rows - 1 - i // columns) * high) for i in range(count)]
+    return [figure.add_axes(tuple([x + _LEFT, y + _BOTTOM, *size] / inches)) for x, y in corners]
+
+
+def draw(axes: Axes, panel: Panel) -> list[list[Artist]]:
+    """Draw a still panel, and return each mark's artists."""
+    axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high), facecolor=PAPER)
+    axes.set_autoscale_on(False)
+    style = {"color": INK, "fontsize": 13, "fontweight": "bold", **_TEXT}
+    axes.set_title(panel.title, loc="left", y=1.0, pad=12, **style)
+    drawn = [_artists(axes, mark) for mark in panel.marks]
+    for depth, (mark, artists) in enumerate(zip(panel.marks, drawn, strict=True), 3):
+        for artist in artists:
+            artist.set_zorder(depth)
+        show(mark, artists)
+    if panel.bare:
+        axes.set_axis_off()
+    else:
+        _rule(axes, panel.x, panel.y)
+    if panel.square:
+        axes.set_aspect("equal", anchor="NW" if panel.bare else "C")
+    _legend(axes, panel)
+    return drawn
+
+
+def show(mark: Mark, artists: list[Any]) -> None:
+    """Set a mark's artists to its present values."""
+    if isinstance(mark, Lines):
+        x, y = np.broadcast_arrays(np.atleast_2d(mark.x), np.atleast_2d(mark.y))
+        artists[0].set_segments(np.stack([x, y], axis=-1))
+        artists[0].set_color(mark.colour)
+        artists[0].set_linewidth(mark.width)
+    elif isinstance(mark, Dots):
+        artists[0].set_offsets(np.column_stack([mark.x, mark.y]))
+        artists[0].set_facecolor(mark.colour)
+    elif isinstance(mark, Heat):
+        artists[0].set_data(
+            (to_rgba_array(mark.palette) * 255).round().astype(np.uint8)[mark.shades]
+        )
+    elif isinstance(mark, Labels):
+        values = np.broadcast_arrays(mark.x, mark.y, mark.text, mark.colour)
+        for artist, x, y, text, colour in zip(artists, *values, strict=True):
+            artist.set_position((x, y))
+            artist.set_text(str(text))
+            artist.set_color(str(colour))
+
+
+def _artists(axes: Axes, mark: Mark) -> list[Artist]:
+    if isinstance(mark, Lines):
+        dash = "--" if mark.dashed else "-"
+        lines = LineCollection([], linestyles=dash, alpha=mark.alpha, joinstyle="round")
+        return [axes.add_collection(lines, autolim=False)]
+    if isinstance(mark, Dots):
+        edge = {"edgecolors": mark.outline or "none", "linewidths": min(1.2, mark.size / 9)}
+        return [axes.scatter([], [], mark.size**2, alpha=mark.alpha, **edge)]  # type: ignore[arg-type]
+    if isinstance(mark, Heat):
+        smooth = "bilinear" if mark.smooth else "nearest"
+        return [
+            axes.imshow(
+                [[0]], extent=mark.extent, origin="lower", aspect="auto", interpolation=smooth
+            )
+        ]
+    assert isinstance(mark, Labels)
+    patch = {"facecolor": PAPER, "edgecolor": "none", "pad": 1.2, "alpha": 0.9}
+    style = {"ha": mark.align, "va": "center", "bbox": patch if mark.backed else None, **_TEXT}
+    return [axes.text(0, 0, "", fontsize=mark.size, **style) for _ in mark.text]
+
+
+def _rule(axes: Axes, across: Axis, upward: Axis) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(FAINT)
+    axes.tick_params(length=0, pad=5, labelsize=10, labelcolor=MUTED)
+    axes.grid(color=GRID, linewidth=0.8)
+    axes.set_axisbelow(True)
+    for ruler, axis in (axes.xaxis, across), (axes.yaxis, upward):
+        ruler.set_label_text(axis.label, color=MUTED, fontsize=11, **_TEXT)
+        ticks = ticks_of(axis)
+        ruler.set_ticks(list(ticks), list(ticks.values()), **_TEXT)
+
+
+def _legend(axes: Axes, panel: Panel) -> None:
+    entries = panel.legend()
+    if not entries:
+        return
+    handles = [
+        Line2D([], [], color=colour, lw=2.2, ls="--" if kind == "dashes" else "-")
+        if kind != "dot"
+        else Line2D([], [], color=colour, marker="o", ls="")
+        for _, colour, kind in entries
+    ]
+    legend = axes.legend(
+        handles,
+        [""] * len(entries),
+        loc=panel.free_corner(),
+        ncols=1 if len(entries) <= 4 else 2,
+        fontsize=9,
+        edgecolor="none",
+        framealpha=0.85,
+        handlelength=1.4,
+        columnspacing=1.0,
+    )
+    legend.set_zorder(1_000)
+    for text, (words, _, _) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=words, color=INK, **_TEXT)

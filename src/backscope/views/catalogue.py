@@ -1,0 +1,30 @@
+"""Which views a run has."""
+
+from collections.abc import Callable
+
+from backscope.network.network import Network
+from backscope.views import curves, general, maps, timelines
+from backscope.views.diagram import diagram
+from backscope.views.film import Film
+from backscope.views.scene import Panel
+
+View = Callable[[Film], Panel]
+
+
+def views_of(network: Network) -> dict[str, View]:
+    """By name. "fit" and "neurons" depend on the number of inputs."""
+    by_inputs: dict[int, tuple[View, View]] = {
+        1: (curves.fit, curves.neurons),
+        2: (maps.surface, maps.units),
+    }
+    fit, neurons = by_inputs.get(network.sizes[0], (general.predictions, general.activity))
+    hinged = network.sizes[0] == 1 and network.shape.activations[0].name in ("relu", "leaky-relu")
+    return {
+        "fit": fit,
+        "neurons": neurons,
+        "network": lambda film: diagram(film.network, film.parameters),
+        "loss": timelines.loss,
+        "weights": timelines.weights,
+        "biases": timelines.biases,
+        **({"origins": timelines.origins} if hinged else {}),
+    }

@@ -1,0 +1,82 @@
+"""The views of a network with one input: its curve, and each neuron's own."""
+
+import numpy as np
+
+from backscope.arrays import Floats
+from backscope.views.axes import span
+from backscope.views.film import Film
+from backscope.views.scene import Axis, Dots, Lines, Mark, Moving, Panel
+from backscope.views.style import FAINT, INK, PAPER, neuron_colours
+from backscope.wording import listed
+
+MOST_NEURONS = 24  # drawn one by one
+
+
+def input_axis(film: Film, column: int = 0) -> Axis:
+    data = film.run.data
+    values = data.inputs[:, column]
+    return span(data.x_names[column], values.min(), values.max(), dates=data.dates[column])
+
+
+def fit(film: Film) -> Panel:
+    """The network against its targets."""
+    network, data, across = film.network, film.shown, input_axis(film)
+    x = np.linspace(across.low, across.high, 240)
+    curves, targets = film.outputs(x[:, None]).swapaxes(1, 2), network.targets(data)
+    outputs = network.sizes[-1]
+    names = [str(name) for name in network.classes[-outputs:] or data.y_names]
+    colours = [INK] if outputs == 1 else neuron_colours(outputs)
+    size = float(np.interp(len(data), [30, 400], [7, 4.5]))
+    dots = np.repeat(data.inputs[:, 0], outputs), targets.ravel()
+    marks: list[Mark] = [
+        Dots(*dots, FAINT, size, legend=["target"])
+        if outputs == 1
+        else Dots(*dots, np.tile(colours, len(data)), size, alpha=0.35),
+        Lines(x, Moving(curves), colours, 2.4, legend=["network"] if outputs == 1 else names),
+    ]
+    if network.shape.hinge and network.sizes[1] <= MOST_NEURONS:
+        origins = network.origins_of(film.parameters)
+        heights = np.array(
+            [
+                np.interp(*frame)
+                for frame in zip(origins, [x] * len(origins), curves[:, 0], strict=True)
+            ]
+        )
+        colours = neuron_colours(network.sizes[1])
+        marks.append(Dots(Moving(origins), Moving(heights), colours, 10, outline=PAPER))
+    label = f"chance of {listed(names)}" if network.classes else listed(names)
+    upward = span(label, targets, _near(curves[[0, -1]], targets), margin=0.08)
+    return Panel("The network and its target", across, upward, marks)
+
+
+def neurons(film: Film) -> Panel:
+    """Each first-layer neuron's curve: with one hidden layer, the part it adds to the output."""
+    network, across = film.network, input_axis(film)
+    x = np.linspace(across.low, across.high, 160)
+    curves = film.activity(x[:, None], 0).swapaxes(1, 2)[:, :MOST_NEURONS]
+    title, label = "Each first-layer neuron's output", "output"
+    if network.sizes[2:] == (1,):
+        weights = network.shape.split(film.parameters)[0][1][:, 0, :MOST_NEURONS, None]
+        curves, title, label = curves * weights, "What each neuron adds", "part of the net input"
+        if network.shape.activations[-1].name == "linear":
+            curves, label = curves * network.y_scaling.scale, f"part of {network.y_names[0]}"
+    count = curves.shape[1]
+    colours = neuron_colours(count)
+    marks: list[Mark] = [Lines(x, Moving(curves), colours, 2.2, legend=neuron_names(count))]
+    if network.sizes[2:] == (1,) and network.shape.hidden[0].name in ("relu", "leaky-relu"):
+        origins = network.origins_of(film.parameters)[:, :count]
+        marks.append(Dots(Moving(origins), np.zeros(count), colours, 9, outline=PAPER))
+    # A diverged run's last frames would flatten all the others.
+    settled = curves[: len(curves) // 2 + 1] if film.run.ended == "diverged" else curves
+    return Panel(title, across, span(label, settled), marks)
+
+
+def neuron_names(count: int) -> list[str]:
+    """For a legend, which is left out where it would be a wall of names."""
+    return [f"neuron {index + 1}" for index in range(count)] if count <= 10 else []
+
+
+def _near(values: Floats, targets: Floats) -> Floats:
+    """The `values` that are close enough to the targets to share their axis."""
+    reach = 0.5 * (np.ptp(targets) or 1.0)
+    return values[(values > targets.min() - reach) & (values < targets.max() + reach)]

@@ -1,0 +1,85 @@
+"""The network as a diagram of units and weights."""
+
+import numpy as np
+
+from backscope.arrays import Floats
+from backscope.network.network import Network
+from backscope.views.scene import Axis, Dots, Labels, Lines, Mark, Moving, Panel
+from backscope.views.style import FAINT, INK, MUTED, NEGATIVE, PAPER, POSITIVE, neuron_colours
+from backscope.wording import number
+
+_MOST_UNITS = 10  # of a layer
+_MOST_NUMBERS = 12  # weights of a layer that are written out
+
+worded = np.vectorize(number, otypes=[str])
+
+
+def heights(network: Network) -> list[Floats]:
+    """Where the drawn units of each layer are, inputs first. Layer k is at x = k."""
+    counts = [min(size, _MOST_UNITS) for size in network.sizes]
+    gaps = [min(0.5, 0.92 / max(count - 1, 1), 1.6 / max(counts)) for count in counts]
+    return [((n - 1) / 2 - np.arange(n)) * gap for n, gap in zip(counts, gaps, strict=True)]
+
+
+def diagram(network: Network, parameters: Floats) -> Panel:
+    """`network` with each row of `parameters` as a frame. A line's width shows its weight."""
+    weights, biases = network.shape.split(parameters)
+    levels, last = heights(network), len(weights)
+    tallest = max(map(len, levels))
+    edges: list[Mark] = []
+    words: list[Mark] = []
+    for layer, (below, above) in enumerate(zip(levels, levels[1:], strict=False)):
+        values = weights[layer][:, : len(above), : len(below)].reshape(len(parameters), -1)
+        ends = np.stack([np.tile(below, len(above)), np.repeat(above, len(below))], axis=1)
+        if network.shape.hinge and layer == 0:
+            edges.append(Lines([0, 1], ends, FAINT, 1.0))
+        else:
+            typical = np.abs(values[-1]).max() or 1.0
+            widths = 0.3 + np.minimum(np.abs(values) / typical, 1) * (3.5 if len(ends) < 30 else 2)
+            colours = np.where(values < 0, NEGATIVE, POSITIVE)
+            edges.append(
+                Lines([layer, layer + 1], ends, Moving(colours), Moving(widths), alpha=0.8)
+            )
+            if len(ends) <= _MOST_NUMBERS:
+                along = (
+                    0.5
+                    if 1 in (len(below), len(above))
+                    else 0.7
+                    if len(above) > len(below)
+                    else 0.3
+                )
+                x, y = np.full(len(ends), layer + along), ends @ [1 - along, along]
+                words.append(Labels(x, y, Moving(worded(values)), Moving(colours), 10, backed=True))
+        if tallest <= 6 and (network.shape.output_bias or layer < last - 1):
+            text = np.strings.add("b = ", worded(biases[layer][:, : len(above)]))
+            x = np.full(len(above), layer + 1)
+            words.append(Labels(x, above + 0.1, Moving(text), MUTED, 9, backed=True))
+    scaled = " (training units)" if network.x_scaling or network.y_scaling else ""
+    room = 0.22 + 0.13 * last
+    marks = [*edges, *words, *_units(network, levels)]
+    across, upward = Axis("", -room, last + room), Axis("", -0.68, 0.62)
+    return Panel(f"The network's weights{scaled}", across, upward, marks, bare=True)
+
+
+def _units(network: Network, levels: list[Floats]) -> list[Mark]:
+    last, size = len(levels) - 1, 20 if max(map(len, levels)) <= 6 else 13
+    marks: list[Mark] = []
+    for layer, level in enumerate(levels):
+        colours = neuron_colours(len(level)) if 0 < layer < last else INK if layer else FAINT
+        marks.append(Dots(np.full(len(level), layer), level, colours, size, outline=PAPER))
+    outputs = network.classes[-network.sizes[-1] :] or network.y_names or ["y"] * len(levels[-1])
+    inputs, gap = network.x_names or ["x"] * len(levels[0]), 0.05 + 0.03 * last
+    for x, level, names, align in (
+        (-gap, levels[0], inputs, "right"),
+        (last + gap, levels[-1], outputs, "left"),
+    ):
+        text = [name if len(name) <= 12 else f"{name[:11]}…" for name in map(str, names)]
+        marks.append(Labels(np.full(len(level), x), level, text[: len(level)], align=align))
+    kinds = ["input", *(activation.name for activation in network.shape.activations)]
+    if network.shape.hinge:
+        kinds[1] = "relu(x + b)"
+    captions = [
+        kind + (f" ({_MOST_UNITS} of {size})" if size > _MOST_UNITS else "")
+        for kind, size in zip(kinds, network.sizes, strict=True)
+    ]
+    return [*marks, Labels(range(last + 1), np.full(last + 1, -0.6), captions, MUTED, 9)]

@@ -1,0 +1,97 @@
+"""The views of a network with two inputs: its surface, and each hidden unit's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from backscope.arrays import Floats, Values
+from backscope.views.curves import input_axis
+from backscope.views.film import Film
+from backscope.views.scene import Axis, Dots, Heat, Labels, Mark, Moving, Panel
+from backscope.views.style import DIVERGING, INK, MUTED, PAPER, blend, neuron_colours, palette
+from backscope.wording import number
+
+_MOST_UNITS, _MOST_LAYERS, _ACROSS = 16, 3, 8
+
+
+def surface(film: Film, pixels: int = 96) -> Panel:
+    """The output over the plane, under the targets in the same colours."""
+    network, data = film.network, film.shown
+    across, upward, grid = _plane(film, pixels)
+    outputs = film.outputs(grid).reshape(len(film.steps), pixels, pixels, -1)
+    targets = network.targets(data)
+    if network.classes:
+        hues = neuron_colours(len(network.classes))
+        shades, colours = _class_shades(network.decide(outputs), outputs, hues)
+        dots = np.array(hues)[network.decide(targets)]
+        key = dict(zip(map(str, network.classes), hues, strict=True)) if len(hues) <= 10 else {}
+    else:
+        low, high = targets[:, 0].min(), targets[:, 0].max()
+        colours = palette(DIVERGING)
+        shades = _shades((outputs[..., 0] - low) / (high - low or 1.0), len(colours))
+        dots = blend(DIVERGING, (targets[:, 0] - low) / (high - low or 1.0))
+        name = data.y_names[0]
+        key = {f"{name} = {number(low)}": colours[0], f"{name} = {number(high)}": colours[-1]}
+    size = float(np.interp(len(data), [8, 100, 600], [14, 7, 4.5]))
+    marks = [
+        Heat(Moving(shades), (across.low, across.high, upward.low, upward.high), colours, True),
+        Dots(*data.inputs.T, dots, size, outline=INK if len(data) < 50 else MUTED),
+    ]
+    title = "The decision surface" if network.classes else "The network's surface and its targets"
+    return Panel(title, across, upward, marks, key=key)
+
+
+def units(film: Film, pixels: int = 28) -> Panel:
+    """Each hidden unit's output over the same plane, from white to the unit's own colour."""
+    network, grid = film.network, _plane(film, pixels)[2]
+    hidden = network.sizes[1:-1][:_MOST_LAYERS] or network.sizes[1:]
+    most = _MOST_UNITS if len(hidden) < 3 else _ACROSS
+    widest = min(max(hidden), most)
+    across = min(widest, _ACROSS if widest * len(hidden) > 8 else 4)
+    marks: list[Mark] = []
+    top = 0.0
+    for layer, size in enumerate(hidden):
+        count = min(size, most)
+        outs = film.activity(grid, layer)[..., :count]
+        low, high = network.shape.activations[layer].reach
+        if high == np.inf:
+            low, high = outs.min(axis=1, keepdims=True), outs.max(axis=1, keepdims=True)
+        shades = _shades((outs - low) / np.maximum(high - low, 1e-300), 12)
+        name = f"layer {layer + 1}" + (f" (the first {count} of {size})" if count < size else "")
+        marks.append(Labels([0.04], [top - 0.12], [name], MUTED, align="left"))
+        for unit, colour in enumerate(neuron_colours(count)):
+            left, bottom = unit % across + 0.04, top - 1.22 - unit // across
+            maps = Moving(shades[..., unit].reshape(-1, pixels, pixels))
+            extent = left, left + 0.92, bottom, bottom + 0.92
+            marks.append(Heat(maps, extent, palette(("#f4f6f8", colour), 12), smooth=True))
+        top -= 0.35 - (-count // across)
+    axes = Axis("", 0, across), Axis("", top, 0)
+    return Panel("Each hidden unit's map", *axes, marks, bare=True, square=True)
+
+
+def _plane(film: Film, pixels: int) -> tuple[Axis, Axis, Floats]:
+    """The axes, and the inputs at the centre of each pixel."""
+    axes = [input_axis(film, column) for column in range(2)]
+    if len(film.shown) < 20:  # a truth table's dots need room
+        rooms = [0.15 * (axis.high - axis.low) for axis in axes]
+        axes = [
+            replace(a, low=a.low - r, high=a.high + r) for a, r in zip(axes, rooms, strict=True)
+        ]
+    centres = [np.linspace(axis.low, axis.high, 2 * pixels + 1)[1::2] for axis in axes]
+    return axes[0], axes[1], np.stack(np.meshgrid(*centres), axis=-1).reshape(-1, 2)
+
+
+def _shades(shares: Floats, levels: int) -> Values:
+    return (np.clip(np.nan_to_num(shares), 0, 1) * (levels - 1)).round().astype(np.uint8)
+
+
+def _class_shades(winners: Values, outputs: Floats, hues: list[str]) -> tuple[Values, list[str]]:
+    """Each class has a run of the palette, which deepens with the network's confidence."""
+    hues = list(dict.fromkeys(hues))
+    levels, chance = 12, 1 / max(2, outputs.shape[-1])
+    sure = outputs.max(axis=-1) if outputs.shape[-1] > 1 else 0.5 + np.abs(outputs[..., 0] - 0.5)
+    shades = winners % len(hues) * levels + _shades((sure - chance) / (1 - chance), levels)
+    depths = np.linspace(0.06, 0.45, levels)
+    return shades.astype(np.uint8), [
+        c for hue in hues for c in blend((PAPER, hue), depths).tolist()
+    ]

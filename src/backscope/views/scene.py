@@ -1,0 +1,117 @@
+"""What a picture shows, as plain values. Matplotlib draws it for files, and Bokeh for pages.
+
+Any field of a mark may be `Moving`: one value for each frame of a film. Every axis is linear;
+logarithmic and date axes are positions with their own ticks. Sizes are in points.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from backscope.arrays import Values
+from backscope.views.style import INK
+
+
+@dataclass(frozen=True, eq=False)
+class Moving:
+    frames: Values  # the first axis is the frame
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    def moving(self) -> dict[str, Values]:
+        values = ((each.name, getattr(self, each.name)) for each in fields(self))
+        return {name: value.frames for name, value in values if isinstance(value, Moving)}
+
+    def at(self, frame: int) -> Self:
+        return replace(self, **{name: frames[frame] for name, frames in self.moving().items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Lines(Mark):
+    x: Any  # (lines, points), or (points,) if they share it
+    y: Any
+    colour: Any = INK  # one, or one a line; so is the width
+    width: Any = 2.0
+    dashed: bool = False
+    alpha: float = 1.0
+    legend: Sequence[str] = ()  # for the first lines
+
+
+@dataclass(frozen=True, eq=False)
+class Dots(Mark):
+    x: Any
+    y: Any
+    colour: Any = INK  # one, or one a dot
+    size: float = 5.0  # the diameter
+    alpha: float = 1.0
+    outline: str | None = None
+    legend: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Labels(Mark):
+    x: Any
+    y: Any
+    text: Any  # one a label
+    colour: Any = INK
+    size: float = 10.0
+    align: str = "center"  # or "left", "right"
+    backed: bool = False  # on a patch of paper, to be read over lines
+
+
+@dataclass(frozen=True, eq=False)
+class Heat(Mark):
+    shades: Any  # (rows from the bottom, columns) of uint8 places in the palette
+    extent: tuple[float, float, float, float]  # left, right, bottom, top
+    palette: Sequence[str]
+    smooth: bool = False
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    low: float
+    high: float
+    ticks: Mapping[float, str] | None = None  # None: round numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    title: str
+    x: Axis
+    y: Axis
+    marks: Sequence[Mark]  # from the back to the front
+    bare: bool = False  # a diagram, without axes
+    square: bool = False  # a unit is as long across as upward
+    timeline: bool = False  # its x is the step
+    key: Mapping[str, str] = field(default_factory=dict)  # more legend entries: text to colour
+
+    def at(self, frame: int) -> "Panel":
+        return replace(self, marks=[mark.at(frame) for mark in self.marks])
+
+    def legend(self) -> list[tuple[str, str, str]]:
+        """Each entry's text, colour and kind: "dot", "line" or "dashes"."""
+        entries = [(text, colour, "dot") for text, colour in self.key.items()]
+        for mark in self.at(-1).marks:
+            if isinstance(mark, Lines | Dots):
+                kind = "dot" if isinstance(mark, Dots) else "dashes" if mark.dashed else "line"
+                pairs = zip(mark.legend, np.ravel(mark.colour).tolist(), strict=False)
+                entries += [(text, colour, kind) for text, colour in pairs]
+        return entries
+
+    def free_corner(self) -> str:
+        """The corner where a legend hides the least, such as "upper left"."""
+        marks = [mark for mark in self.at(-1).marks if isinstance(mark, Lines | Dots)]
+        hidden = dict.fromkeys(("upper left", "upper right", "lower left", "lower right"), 0)
+        for mark in marks:
+            x = (np.asarray(mark.x) - self.x.low) / (self.x.high - self.x.low)
+            y = (np.asarray(mark.y) - self.y.low) / (self.y.high - self.y.low)
+            weight = 1 if isinstance(mark, Dots) else 3
+            for corner in hidden:
+                near_x = x < 0.35 if "left" in corner else x > 0.65
+                near_y = y > 0.72 if "upper" in corner else y < 0.28
+                hidden[corner] += weight * int((near_x & near_y).sum())
+        return min(hidden, key=hidden.__getitem__)

@@ -1,0 +1,32 @@
+"""Colours. A neuron has the same one in every picture."""
+
+import numpy as np
+
+from backscope.arrays import Floats, Values
+
+INK, MUTED, FAINT, GRID, PAPER = "#1f2933", "#5f6b7a", "#aab4c0", "#e9edf1", "#ffffff"
+POSITIVE, NEGATIVE = "#3b4f68", "#c8553d"
+
+# Okabe and Ito's colours, then Paul Tol's: both stay distinct with colour blindness.
+_NEURONS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
+    *("#332288", "#999933", "#882255", "#44aa99"),
+)
+DIVERGING = ("#2166ac", "#92c5de", "#f7f7f7", "#f6c177", "#b35806")
+SEQUENTIAL = ("#f7fbff", "#9ecae1", "#2171b5", "#08306b")
+
+
+def neuron_colours(count: int) -> list[str]:
+    return [_NEURONS[index % len(_NEURONS)] for index in range(count)]
+
+
+def blend(stops: tuple[str, ...], shares: Floats) -> Values:
+    """The colours at `shares` (0 to 1) of the way along evenly spaced `stops`."""
+    channels = np.array([list(bytes.fromhex(stop[1:])) for stop in stops]).T
+    places = np.linspace(0, 1, len(stops))
+    red, green, blue = (np.interp(shares, places, c).round().astype(int) for c in channels)
+    return np.strings.mod("#%06x", red << 16 | green << 8 | blue)
+
+
+def palette(stops: tuple[str, ...], size: int = 33) -> tuple[str, ...]:
+    return tuple(blend(stops, np.linspace(0, 1, size)).tolist())

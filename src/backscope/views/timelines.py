@@ -1,0 +1,87 @@
+"""Values over the steps: the loss, weights, biases and origins."""
+
+import numpy as np
+
+from backscope.arrays import Floats
+from backscope.views.axes import log_axis, span, step_axis, step_place
+from backscope.views.curves import input_axis, neuron_names
+from backscope.views.film import Film
+from backscope.views.scene import Axis, Lines, Mark, Moving, Panel
+from backscope.views.style import FAINT, INK, NEGATIVE, neuron_colours
+
+_MOST_LINES = 60
+
+
+def loss(film: Film) -> Panel:
+    history = film.run.history
+    held = [] if history.held_out_losses is None else [history.held_out_losses]
+    losses = np.array([history.losses, *held])
+    floor = losses[losses > 0].min() if (losses > 0).any() else 1e-30
+    logs = np.log10(np.clip(losses, floor, 1e300))
+    legend = ["training rows", "held-out rows"] if held else []
+    lines = Lines(step_place(history.steps), logs, [INK, NEGATIVE][: len(logs)], legend=legend)
+    return _over_steps(film, "The loss", log_axis(f"{film.run.recipe.loss} loss", logs), lines)
+
+
+def weights(film: Film) -> Panel:
+    network = film.network
+    layers = network.shape.split(film.parameters)[0]
+    if network.shape.hinge:
+        return _by_neuron(film, "Each weight", _label(film, "weight"), layers[1][:, 0])
+    # A weight has the colour of its hidden neuron: the one it feeds, or at the end the one it reads.
+    blocks = [*layers[:-1], layers[-1].swapaxes(1, 2) if len(layers) > 1 else layers[-1]]
+    return _by_layer(film, "weight", blocks)
+
+
+def biases(film: Film) -> Panel:
+    layers = film.network.shape.split(film.parameters)[1]
+    if film.network.shape.hinge:
+        return _by_neuron(film, "Each bias", _label(film, "bias"), layers[0])
+    return _by_layer(film, "bias", [layer[..., None] for layer in layers])
+
+
+def origins(film: Film) -> Panel:
+    values, across = film.network.origins_of(film.parameters), input_axis(film)
+    reach = across.high - across.low
+    near = np.clip(values, across.low - reach / 2, across.high + reach / 2)
+    axis = span(
+        f"origin ({across.label})",
+        near,
+        across.low,
+        across.high,
+        margin=0.02,
+        dates=film.network.dates[0],
+    )
+    return _by_neuron(film, "Each origin", axis, values)
+
+
+def _by_neuron(film: Film, title: str, axis: Axis | str, values: Floats) -> Panel:
+    values = values[:, :_MOST_LINES].T
+    colours, names = neuron_colours(len(values)), neuron_names(len(values))
+    lines = Lines(step_place(film.steps), values, colours, legend=names)
+    return _over_steps(film, title, span(axis, values) if isinstance(axis, str) else axis, lines)
+
+
+def _by_layer(film: Film, noun: str, blocks: list[Floats]) -> Panel:
+    """`blocks` are (frames, neurons, values of that neuron)."""
+    values = np.concatenate([block.reshape(len(block), -1) for block in blocks], axis=1).T
+    colours = np.concatenate([np.repeat(neuron_colours(b.shape[1]), b.shape[2]) for b in blocks])
+    if noun == "bias":
+        colours[-blocks[-1].shape[1] :] = INK
+    shown = np.unique(np.linspace(0, len(values) - 1, _MOST_LINES).round().astype(int))
+    title = f"Each {noun}"
+    if len(shown) < len(values):
+        title = f"{len(shown)} of the {len(values):,} {'biases' if noun == 'bias' else 'weights'}"
+    width = 1.8 if len(shown) <= 16 else 1.1
+    lines = Lines(step_place(film.steps), values[shown], colours[shown], width)
+    return _over_steps(film, title, span(_label(film, noun), values[shown]), lines)
+
+
+def _over_steps(film: Film, title: str, axis: Axis, lines: Lines) -> Panel:
+    now = np.repeat(step_place(film.steps)[:, None, None], 2, axis=2)
+    marks: list[Mark] = [lines, Lines(Moving(now), [axis.low, axis.high], FAINT, 1.2)]
+    return Panel(title, step_axis(film.run.steps), axis, marks, timeline=True)
+
+
+def _label(film: Film, noun: str) -> str:
+    return f"{noun} (training units)" if film.network.x_scaling or film.network.y_scaling else noun
