@@ -7,7 +7,7 @@ import numpy as np
 from backscope.arrays import Floats, Values, sealed
 from backscope.brokenline.optimum import Optimum
 from backscope.brokenline.sample import Axis, Constraints, Rows, Sample
-from backscope.brokenline.search import search
+from backscope.brokenline.search import Progress, search
 from backscope.errors import InputError
 from backscope.wording import counted
 
@@ -31,6 +31,7 @@ def bootstrap(
     level: float,
     resamples: int,
     seed: int,
+    progress: Progress,
 ) -> Intervals:
     """The wild bootstrap: flip the sign of each residual at random, and fit again.
 
@@ -54,6 +55,8 @@ def bootstrap(
         problem, found = min(results, key=lambda result: result[1].error)
         again = sample.polyline(problem, found.cuts)
         places[i], slopes[i] = again.corners[1:-1], again.slopes
+        if progress:
+            progress(i + 1, resamples)
     tails = [(1 - level) / 2, (1 + level) / 2]
     low_high = (np.quantile(draws, tails, axis=0).T for draws in (places, slopes))
     return Intervals(sealed(axis.values(next(low_high))), sealed(next(low_high)), level, resamples)

@@ -7,7 +7,7 @@ import numpy as np
 
 from backscope.brokenline.optimum import Optimum, judged, optimum, room_for
 from backscope.brokenline.sample import Sample
-from backscope.brokenline.search import solved
+from backscope.brokenline.search import Progress, solved
 from backscope.wording import Table, number
 
 _MOST_OUTLIERS = 5
@@ -30,14 +30,14 @@ class Choice:
 
     sizes: tuple[Size, ...]
     recommended: int
-    outliers: tuple[int, ...]  # rows, from 0, that had no say in the number or places of kinks
+    outliers: tuple[int, ...]  # rows, from 0, that were set aside while choosing
 
     def table(self) -> Table:
         least = self.sizes[self.recommended].score
         rows = [
             (
                 str(size.kinks),
-                number(size.sse, 6),
+                number(size.sse, 5),
                 f"{size.score - least:.1f}",
                 "recommended"
                 if size.kinks == self.recommended
@@ -48,14 +48,14 @@ class Choice:
         return Table(("kinks", "sse", "score", ""), rows)
 
 
-def choose(sample: Sample, most: int, effort: float) -> tuple[Optimum, Choice]:
+def choose(sample: Sample, most: int, effort: float, progress: Progress) -> tuple[Optimum, Choice]:
     """Fit each size, and recommend the lowest score among those without a cliff."""
     most = room_for(sample, max(0, min(most, (len(sample.rows.x) - 4) // 2)))
     clean, outliers = _without_outliers(sample, most)
     lines = [optimum(clean, kinks, 0) for kinks in range(room_for(clean, most) + 1)]
     sizes = [_size(clean, kinks, line) for kinks, line in enumerate(lines)]
     kinks = min(sizes, key=lambda size: (size.cliff, size.score)).kinks
-    line = optimum(sample, kinks, effort) if effort or outliers else lines[kinks]
+    line = optimum(sample, kinks, effort, progress) if effort or outliers else lines[kinks]
     if outliers and kinks:
         line = _with_kinks_of(lines[kinks], sample, line)
     elif not outliers:

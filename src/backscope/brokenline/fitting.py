@@ -7,6 +7,7 @@ from backscope.brokenline.choosing import choose
 from backscope.brokenline.line import BrokenLine
 from backscope.brokenline.optimum import optimum, room_for
 from backscope.brokenline.sample import Axis, Constraints, Sample, rows_of
+from backscope.brokenline.search import Progress
 from backscope.errors import InputError, one_of, real, whole
 from backscope.wording import counted
 
@@ -26,6 +27,7 @@ def fit(
     flat_first: bool = False,
     flat_last: bool = False,
     monotone: str | bool | None = None,
+    progress: Progress = None,
 ) -> BrokenLine:
     """The continuous broken line with the least sum of squared errors, and a proof if in reach.
 
@@ -55,14 +57,17 @@ def fit(
     sample = Sample(rows, constraints)
     _check_room(sample, kinks or 0)
     if kinks is None:
-        best, choice = choose(sample, most, effort)
+        best, choice = choose(sample, most, effort, progress)
         return BrokenLine(data, choice.recommended, choice, best, axis, rows, constraints)
-    return BrokenLine(data, kinks, None, optimum(sample, kinks, effort), axis, rows, constraints)
+    best = optimum(sample, kinks, effort, progress)
+    return BrokenLine(data, kinks, None, best, axis, rows, constraints)
 
 
 def _point(through: Any, axis: Axis) -> tuple[float, float]:
     try:
         x, y = through
+        if isinstance(x, str) and not axis.dates:
+            x = int(x) if x.isdecimal() and len(x) < 20 else float(x)
         return float(axis.offsets([x])[0]), real("y", y)
     except (TypeError, ValueError) as error:
         raise InputError(f"through must be a point (x, y), but it is {through!r}.") from error

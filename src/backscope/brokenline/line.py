@@ -11,6 +11,7 @@ from backscope.brokenline.bootstrap import Intervals, bootstrap
 from backscope.brokenline.choosing import Choice
 from backscope.brokenline.optimum import Optimum
 from backscope.brokenline.sample import Axis, Constraints, Rows
+from backscope.brokenline.search import Progress
 from backscope.data.dataset import Data
 from backscope.errors import InputError, real, whole
 from backscope.wording import Printable, Table, counted, listed, number
@@ -109,7 +110,9 @@ class BrokenLine(Printable):
         names = {name: getattr(self.data, name) for name in ("x_names", "y_names", "dates")}
         return replace(network, x_scaling=x, y_scaling=y, **names)
 
-    def intervals(self, level: float = 0.95, resamples: int = 500, seed: int = 0) -> Intervals:
+    def intervals(
+        self, level: float = 0.95, resamples: int = 500, seed: int = 0, progress: Progress = None
+    ) -> Intervals:
         """Bootstrap intervals for each kink and for each segment's slope."""
         if real("level", level, 0, 1) == 0:
             raise InputError("level must be over 0, such as 0.95.")
@@ -121,6 +124,7 @@ class BrokenLine(Printable):
             level=level,
             resamples=whole("resamples", resamples, 20, limits.RESAMPLES),
             seed=whole("seed", seed),
+            progress=progress,
         )
 
     def worded(self, places: Values) -> list[str]:
@@ -160,7 +164,7 @@ class BrokenLine(Printable):
         gap = number(100 * (1 - self.lower_bound / self.sse), 2 + (self.lower_bound == 0))
         return (
             f"Not proved: the best {lines} has an sse of at least "
-            f"{number(self.lower_bound, 6)}, up to {gap}% lower."
+            f"{number(self.lower_bound, 5)}, up to {gap}% lower."
         )
 
     def blocks(self, intervals: Intervals | None = None) -> list[str | Table]:
@@ -172,15 +176,15 @@ class BrokenLine(Printable):
             f"{what}{where}: {self.data.y_names[0]} against {self.data.x_names[0]}, "
             f"{counted(len(self._rows.x), 'row')}.",
             self.table(intervals),
-            f"y = {self.formula}" + "  (x in days since 1970)" * self._axis.dates,
-            f"The sum of squared errors (sse) is {number(self.sse, 6)}.{spare} {self.verdict}",
+            f"  y = {self.formula}" + "  (x in days since 1970)" * self._axis.dates,
+            f"The sum of squared errors (sse) is {number(self.sse, 5)}.{spare} {self.verdict}",
         ]
         if self.choice:
             blocks.append(self.choice.table())
             if rows := list(self.choice.outliers):
                 places = listed(self.worded(self.data.x.ravel()[rows]))
                 blocks.append(
-                    f"The table and the choice of kinks leave out {counted(len(rows), 'outlier')}, "
+                    f"The table and the recommendation leave out {counted(len(rows), 'outlier')}, "
                     f"at {self.data.x_names[0]} = {places}. The line and its sse count every row."
                 )
         return blocks

@@ -8,7 +8,7 @@ import numpy as np
 from backscope.arrays import Floats, Ints, Values
 from backscope.brokenline.chain import START, alone, apart, extended, pass_back, record
 from backscope.brokenline.problem import NOTHING, Problem, between, load, merged, store
-from backscope.engine.compiling import inlined, kernel
+from backscope.brokenline.uncounted import inlined, kernel
 
 MEMO = 4096  # rows in the table of recently used Sums; a power of two
 _BETTER = 1 - 1e-11  # a smaller gain is rounding, and following it would depend on the units
@@ -16,7 +16,7 @@ _BETTER = 1 - 1e-11  # a smaller gain is rounding, and following it would depend
 
 @kernel
 def sketch(problem: Problem, marks: Ints, parts: Floats, fronts: Floats, back: Ints) -> None:
-    """Find good lines with kinks on `marks`: cuts on points, between the two ends.
+    """Find good lines with kinks on `marks`, which include both ends. In a gap, a line may jump.
 
     fronts[m, j] becomes the best Front found with j segments ending at mark m, and back[m, j]
     the mark before. Its errors must arrive infinite, except for [0, 0]. `parts` is scratch.
@@ -38,7 +38,7 @@ def sketch(problem: Problem, marks: Ints, parts: Floats, fronts: Floats, back: I
             for j in range(count):
                 if fronts[a, j, 0] + piece[0] < fronts[b, j + 1, 0]:
                     front = (fronts[a, j, 0], fronts[a, j, 1], fronts[a, j, 2])
-                    front = extended(front, piece, left, right, a > 0)[0]
+                    front = extended(front, piece, left, right, start & 1 == 1)[0]
                     if front[0] < fronts[b, j + 1, 0] * _BETTER:
                         fronts[b, j + 1, 0], fronts[b, j + 1, 1], fronts[b, j + 1, 2] = front
                         back[b, j + 1] = a

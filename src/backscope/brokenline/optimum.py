@@ -7,7 +7,7 @@ import numpy as np
 from backscope.arrays import Ints
 from backscope.brokenline.problem import Problem
 from backscope.brokenline.sample import Polyline, Sample
-from backscope.brokenline.search import Found, packed, search, solved
+from backscope.brokenline.search import Found, Progress, packed, search, solved
 
 
 class Optimum(NamedTuple):
@@ -25,14 +25,14 @@ def room_for(sample: Sample, kinks: int) -> int:
     return kinks
 
 
-def optimum(sample: Sample, kinks: int, effort: float) -> Optimum:
+def optimum(sample: Sample, kinks: int, effort: float, progress: Progress = None) -> Optimum:
     results = [(problem, _searched(sample, problem, kinks)) for problem in sample.problems]
     problem, found = min(results, key=lambda result: result[1].error)
     bound = 0.0 if kinks else found.error
     if effort and found.error > max(bound + 0.5 * sample.slack(bound), sample.exact):
         from backscope.brokenline.proof import prove
 
-        seen, bound = prove(problem, kinks, found, effort)
+        seen, bound = prove(problem, kinks, found, effort, progress)
         for directed in sample.problems:
             better = solved(directed, seen.cuts)[0]
             if better.error < found.error - 0.01 * sample.slack(found.error):

@@ -14,8 +14,8 @@ import numpy as np
 from backscope.arrays import Floats, Ints, Values
 from backscope.brokenline.chain import SEGMENT, START, alone, apart, extended, pass_back, record
 from backscope.brokenline.problem import NOTHING, Problem, between, half, load, merged, store
-from backscope.brokenline.search import Found
-from backscope.engine.compiling import inlined, kernel
+from backscope.brokenline.search import Found, Progress
+from backscope.brokenline.uncounted import inlined, kernel
 
 _STEPS = 80_000_000  # of the walk, for each unit of effort
 _SLICE = 4_000_000  # steps between returns to Python, where Ctrl-C is heard
@@ -23,14 +23,16 @@ _BLOCKS = 2_048  # of points in the bound, at effort 1
 _HOPELESS = 50  # give up when the walk so far points to this many times its budget
 
 
-def prove(problem: Problem, kinks: int, found: Found, effort: float) -> tuple[Found, float]:
+def prove(
+    problem: Problem, kinks: int, found: Found, effort: float, progress: Progress = None
+) -> tuple[Found, float]:
     """The best line seen with at most `kinks`, and a bound under the error of them all.
 
     The rule of direction is ignored: the bound holds with it, but the line may break it.
     """
     n = len(problem.x)
     floors, edges = _floors(problem, kinks, effort)
-    bound, budget = float(floors[0, kinks]), effort * _STEPS
+    bound, budget = float(floors[0, kinks]), min(effort * _STEPS, 1e18)
     if bound >= found.error or (kinks > 1 and n * n > 200 * budget):
         return found, min(bound, found.error)
     ahead = edges.searchsorted(np.arange(2 * n + 1))
@@ -46,6 +48,8 @@ def prove(problem: Problem, kinks: int, found: Found, effort: float) -> tuple[Fo
             problem, (floors, ahead, tails), (cuts, sums, segments), best, error, depth, steps
         )
         spent += steps
+        if progress:
+            progress(spent, math.ceil(budget))
         if spent > _HOPELESS * budget * (1 - (1 - cuts[1] / (2 * n)) ** kinks):
             break
     found = Found(error, best[: int(np.argmax(best)) + 1])

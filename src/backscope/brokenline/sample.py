@@ -167,19 +167,12 @@ class Sample:
             at = x.searchsorted(pin_x)
             x, y, w = np.insert(x, at, pin_x), np.insert(y, at, pin_y), np.insert(w, at, w.min())
             counts = np.insert(counts, at, 0)
-        starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
-        n = len(starts)
-        tree = np.zeros((2 * n, 6))
-        self.x = tree[n:, 1] = x[starts]
-        tree[n:, 0] = np.add.reduceat(w, starts)
-        repeats = np.diff(starts, append=len(x))
-        y_off = y - np.repeat(y[starts], repeats)
-        mean_off = np.add.reduceat(w * y_off, starts) / tree[n:, 0]
-        tree[n:, 2] = y[starts] + mean_off
-        # What no line can remove: the scatter among rows with equal x.
-        self.scatter = float(np.sum(w * (y_off - np.repeat(mean_off, repeats)) ** 2))
+        x, y, w, counts, self.scatter = _points(x, y, w, counts)
+        tree = np.zeros((2 * len(x), 6))
+        self.x, leaves = x, tree[len(x) :]
+        leaves[:, 0], leaves[:, 1], leaves[:, 2] = w, x, y
         fill_tree(tree)
-        before = np.concatenate([[0], np.cumsum(np.add.reduceat(counts, starts))])
+        before = np.concatenate([[0], np.cumsum(counts)])
         pin = int(self.x.searchsorted(pin_x)) if constraints.through else -1
         ends = constraints.flat_first, constraints.flat_last
         self.problems = [
@@ -206,11 +199,14 @@ class Sample:
         x, inner = self.x, found.cuts[1:-1]
         centre, height, slope = segments["centre"], segments["height"], segments["slope"]
         left, right = x[(inner - 1) // 2], x[inner // 2]
-        jump = (
-            np.diff(height) + slope[1:] * (right - centre[1:]) - slope[:-1] * (right - centre[:-1])
-        )
-        turn = np.diff(slope)
-        kinks = np.clip(right - jump / np.where(turn == 0, np.inf, turn), left, right)
+        kinks, turn = right, np.diff(slope)
+        for _ in range(2):  # the second step recovers the digits that a wide gap cost the first
+            jump = (
+                np.diff(height)
+                + slope[1:] * (kinks - centre[1:])
+                - slope[:-1] * (kinks - centre[:-1])
+            )
+            kinks = np.clip(kinks - jump / np.where(turn == 0, np.inf, turn), left, right)
         corners = np.concatenate([x[:1], kinks, x[-1:]])
         j = np.append(np.arange(len(slope)), -1)
         heights = height[j] + slope[j] * (corners - centre[j])
@@ -219,3 +215,17 @@ class Sample:
             heights * self.y_unit + self.level,
             slope * (self.y_unit / self.x_unit) + 0.0,
         )
+
+
+def _points(
+    x: Floats, y: Floats, w: Floats, counts: Ints
+) -> tuple[Floats, Floats, Floats, Ints, float]:
+    """Merge rows with equal x. Last comes their scatter: the error that no line can remove."""
+    if np.diff(x).all():
+        return x, y, w, counts, 0.0
+    starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
+    repeats, weight = np.diff(starts, append=len(x)), np.add.reduceat(w, starts)
+    off = y - np.repeat(y[starts], repeats)
+    mean = np.add.reduceat(w * off, starts) / weight
+    scatter = float(np.sum(w * (off - np.repeat(mean, repeats)) ** 2))
+    return x[starts], y[starts] + mean, weight, np.add.reduceat(counts, starts), scatter

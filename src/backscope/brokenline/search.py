@@ -1,5 +1,6 @@
 """The search: sketches from dynamic programming, each improved by seeded kicks and descents."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,10 @@ from backscope.brokenline.problem import Problem
 _MARKS = 96  # evenly spread places that the first sketch may put a kink on
 _SKETCHES = 8
 _KICKS = 12  # after each sketch
-_LAST_KICKS = 16  # for each kink, on the best line
+_WINDOWS = 12
+
+
+Progress = Callable[[int, int], None] | None  # told the work done, and the work in all
 
 
 class Found(NamedTuple):
@@ -26,27 +30,36 @@ def search(problem: Problem, kinks: int, near: Ints | None = None) -> Found:
     if start is None:
         return Found(np.inf, np.array([0, len(problem.tree)]))
     scratch = (np.zeros((3, kinks + 2), np.int64), *_scratch(kinks))
-    random = np.random.default_rng(0)
+    best = Found(np.inf, start)
 
-    def explored(cuts: Ints, kicks: Ints) -> Found:
-        cuts = cuts.copy()
-        return Found(moves.explore(problem, cuts, kicks, *scratch), cuts)
+    def explore(cuts: Ints | None, kicks: Ints) -> None:
+        nonlocal best
+        cuts = (start if cuts is None else cuts).copy()
+        error = moves.explore(problem, cuts, kicks, *scratch)
+        if error < best.error * (1 - 1e-10):
+            best = Found(error, cuts)
 
-    best = explored(start, np.zeros((0, 4), np.int64))
+    explore(start, np.zeros((0, 4), np.int64))
     if kinks == 0:
         return best
+    random, n = np.random.default_rng(0), len(problem.x)
     landmarks = _landmarks(problem, max(_MARKS, 3 * kinks))
-    sketches, last_kicks = (_SKETCHES, _LAST_KICKS * min(kinks, 10)) if near is None else (1, 0)
-    kicks = _kicks(random, problem, landmarks, kinks, sketches * _KICKS + last_kicks)
-    for turn in range(sketches):
-        marks = landmarks
-        if turn:  # a sketch on fewer marks starts in another valley
-            marks = marks[random.random(len(marks)) < max(0.3, 3 * kinks / len(marks))]
-        cuts = _sketched(problem, marks, kinks)
-        found = explored(start if cuts is None else cuts, kicks[turn * _KICKS :][:_KICKS])
-        if found.error < best.error * (1 - 1e-10):
-            best = found
-    return explored(best.cuts, kicks[sketches * _KICKS :])
+    wide_gaps = 2 * _largest(np.diff(problem.x), min(8, n // 4)) + 2
+    targets = np.concatenate([landmarks, np.repeat(wide_gaps, 1 + len(landmarks) // 16)])
+    batch = _KICKS if near is not None else _KICKS * int(np.clip(400 / n, 1, 3))  # small is cheap
+    kicks = _kicks(random, problem, targets, kinks, batch * (_SKETCHES + min(kinks, 10) + 2))
+    explore(_sketched(problem, landmarks, kinks), kicks[:batch])
+    if near is not None:
+        return best
+    for turn in range(1, _SKETCHES):  # a sketch on fewer marks starts in another valley
+        marks = landmarks[random.random(len(landmarks)) < max(0.3, 3 * kinks / len(landmarks))]
+        marks = np.union1d(marks, wide_gaps) if turn % 3 == 2 else marks
+        explore(_sketched(problem, marks, kinks), kicks[turn * batch :][:batch])
+    for window in _windows(n, kinks):  # some of the kinks so far may do more at a narrow feature
+        marks = np.union1d(window, best.cuts[1:-1])
+        explore(_sketched(problem, marks, kinks), kicks[:0])
+    explore(best.cuts, kicks[_SKETCHES * batch :])
+    return best
 
 
 def solved(problem: Problem, cuts: Ints) -> tuple[Found, Values]:
@@ -90,6 +103,15 @@ def _landmarks(problem: Problem, count: int) -> Ints:
     return np.asarray(2 * np.unique(np.concatenate(points)) + 1)
 
 
+def _windows(n: int, kinks: int) -> Iterator[Ints]:
+    """Closely spaced cuts on points, for one stretch of the data after another."""
+    count = min(_WINDOWS, max(3, n // 12)) if kinks > 1 else 0
+    step = 1 + n // (64 * _WINDOWS)
+    for i in range(count):
+        first, last = i * n // count - 3 * step, (i + 1) * n // count + 3 * step
+        yield 2 * np.arange(max(0, first), min(n, last), step) + 1
+
+
 def _largest(sizes: Floats, count: int) -> Ints:
     """Where the sizes stand out. Near ties are left out, so that rounding decides nothing."""
     return np.flatnonzero(sizes > 1.001 * np.partition(sizes, -count - 1)[-count - 1] + 1e-9)
@@ -119,5 +141,5 @@ def _kicks(
     marked = marks[(dice[3] * len(marks)).astype(np.int64)]
     cut = np.where(dice[4] < 0.25, -beside, np.where(dice[4] < 0.6, anywhere, marked))
     reach = 2 * (max(2, len(problem.x) / kinks) ** (dice[5] ** 2)).astype(np.int64)
-    offset = np.where(dice[6] < 0.5, reach, -reach)
+    offset = np.where(dice[6] < 0.5, reach, -reach) + (cut > 0) * (1 - cut % 2)
     return np.column_stack([first, cut, second * (dice[7] < 0.5), offset])

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from backscope.brokenline.line import BrokenLine
 from backscope.errors import InputError, one_of, whole
 from backscope.files import PathLike
 from backscope.network.network import Network
 from backscope.training.run import Run
 from backscope.views.axes import span
+from backscope.views.brokenline import line_and_residuals
 from backscope.views.canvas import picture
 from backscope.views.catalogue import views_of
 from backscope.views.diagram import diagram
@@ -39,6 +41,9 @@ def plot(subject: Any, path: PathLike | None = None, **choices: Any) -> Figure:
 @singledispatch
 def panels(subject: Any, **choices: Any) -> list[Panel]:
     raise InputError(f"Cannot plot a {type(subject).__name__}; give a run, network, fit or sweep.")
+
+
+panels.register(BrokenLine, line_and_residuals)
 
 
 @panels.register
