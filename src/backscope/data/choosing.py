@@ -19,7 +19,7 @@ def default_target(table: Interpreter, inputs: Sequence[str]) -> str:
     """The last column that can be a target: not dates, identifiers or free text."""
     names = [name for name in table.cells.names if name not in inputs]
     if len(table.cells.names) == 2 and names:
-        return names[-1]
+        return names[0] if table.column(names[-1]).kind == "date" else names[-1]
     for name in reversed(names):
         column = table.column(name)
         values = column.values.drop_nulls()

@@ -9,11 +9,12 @@ from typing import Literal
 
 import polars as pl
 
-from backscope.data.dates import DATE, to_dates
+from backscope.data.dates import DATE, coded_dates, to_dates
 from backscope.data.heading import is_word
 from backscope.data.numerals import MISSING, NO_LABEL, marks_shown, to_numbers
 from backscope.data.table import Cells
 
+_NONE = pl.Series(dtype=pl.UInt32)
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
@@ -22,7 +23,7 @@ class Column:
     kind: Literal["number", "date", "label"]
     values: pl.Series  # null where the row has none
     # The places of cells that are neither values nor marked as missing.
-    strays: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))
+    strays: pl.Series = field(default_factory=_NONE.clone)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +34,18 @@ class Interpreter:
     decimal: str | None
     date_order: str | None
     missing: Sequence[str]
+    _known: dict[str, Column] = field(default_factory=dict)
 
     def column(self, name: str) -> Column:
         """A column as what most of its cells are, so that a stray word changes nothing."""
+        if name not in self._known:
+            self._known[name] = self._read(name)
+        return self._known[name]
+
+    def _read(self, name: str) -> Column:
         cells = self.cells.frame[name]
         if cells.dtype.is_numeric():
-            return Column("number", self._finite(cells.cast(pl.Float64)))
+            return _numeric(self._finite(cells.cast(pl.Float64)), _NONE)
         if cells.dtype == pl.Duration:
             return Column("number", cells.dt.total_microseconds() / 86_400e6)
         if cells.dtype in (pl.Date, pl.Datetime):
@@ -47,23 +54,20 @@ class Interpreter:
         text = self._text(name)
         known = text.drop_nulls()
         sample = known.gather_every(len(known) // 200 + 1).to_list()
-        if 2 * sum(bool(DATE.fullmatch(cell)) for cell in sample) > sum(map(_is_filled, sample)):
+        dated = sum(map(bool, map(DATE.fullmatch, sample)))
+        if dated and 2 * dated > sum(cell.lower() not in MISSING for cell in sample):
             dates = to_dates(text, self.date_order)
             strays = _strays(dates, text)
             return (
                 self.labels(name) if len(strays) > dates.count() else Column("date", dates, strays)
             )
-        if sample and "date" in name.lower() and text.str.contains(r"^[12]\d{7}$").all():
-            dates = text.str.to_datetime("%Y%m%d", time_unit="us", strict=False)
-            if dates.null_count() == text.null_count():
-                return Column("date", dates)
-        if any(map(is_word, sample)) and not any(re.search(r"\d", cell) for cell in sample):
+        if not re.search(r"\d", "".join(sample)) and any(map(is_word, sample)):
             return self.labels(name)
         numbers = to_numbers(text, self.decimal, self._usual_mark)
         strays = _strays(numbers, text)
         if len(strays) > numbers.count():
             return self.labels(name)
-        return Column("number", self._finite(numbers), strays)
+        return _numeric(self._finite(numbers), strays)
 
     def as_input(self, name: str) -> Column:
         """The same, with true and false, or yes and no, as 1 and 0."""
@@ -87,12 +91,15 @@ class Interpreter:
         if cells.dtype.is_nested() or cells.dtype == pl.Binary:
             return pl.repeat(f"<{cells.dtype.base_type()}>", len(cells), eager=True).alias(name)
         text = cells.cast(pl.String).str.strip_chars()
-        return text.set(text.is_in(["", *self.missing]).fill_null(False), None)
+        absent = text.is_in(["", *self.missing])
+        return text.set(absent.fill_null(False), None) if absent.any() else text
 
     def _finite(self, numbers: pl.Series) -> pl.Series:
-        marks = pl.Series(self.missing, dtype=pl.String).str.replace(",", ".")
-        sentinels = marks.cast(pl.Float64, strict=False).drop_nulls().to_list()
-        return numbers.set((~numbers.is_finite() | numbers.is_in(sentinels)).fill_null(False), None)
+        absent = ~numbers.is_finite()
+        if self.missing:  # -9.99 also stands for -9.990
+            marks = pl.Series(self.missing).str.replace(",", ".").cast(pl.Float64, strict=False)
+            absent |= numbers.is_in(marks.drop_nulls().to_list())
+        return numbers.set(absent.fill_null(False), None) if absent.any() else numbers
 
     @cached_property
     def _marks(self) -> set[str]:
@@ -128,10 +135,13 @@ def with_one_spelling(labels: pl.Series) -> tuple[pl.Series, list[str]]:
     return labels.replace(changes) if changes else labels, notes
 
 
-def _is_filled(cell: str) -> bool:
-    return cell.lower() not in MISSING
+def _numeric(numbers: pl.Series, strays: pl.Series) -> Column:
+    dates = coded_dates(numbers) if numbers.name.lower() in ("date", "datum") else None
+    return Column("number", numbers, strays) if dates is None else Column("date", dates, strays)
 
 
 def _strays(values: pl.Series, text: pl.Series) -> pl.Series:
+    if values.null_count() == text.null_count():
+        return _NONE
     places = (values.is_null() & text.is_not_null()).arg_true()
     return places.filter(~text.gather(places).str.to_lowercase().is_in(MISSING))

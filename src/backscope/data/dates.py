@@ -8,10 +8,11 @@ from backscope.errors import InputError
 
 ORDERS = ("dmy", "mdy", "ymd")
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
 DATE = re.compile(
-    rf"(?P<day>\d{{1,4}}(?P<mark>[-/.])\d\d?(?P=mark)\d{{1,4}}|\d{{4}}[-/]\d\d?|\d\d?/\d{{4}}"
-    rf"|(?:\d{{1,4}}[-/. ]+)?{_MONTH}[-/., ]+(?:\d\d?[-/, ]+)?\d{{2,4}})"
+    rf"(?:{_WEEKDAY})?(?P<day>\d{{1,4}}(?P<mark>[-/.])\d\d?(?P=mark)\d{{1,4}}|\d{{4}}[-/]\d\d?|\d\d?/\d{{4}}"
+    rf"|(?:\d{{1,4}}[-/. ]+)?{_MONTH}[a-z]*[-/., ]+(?:\d\d?[-/, ]+)?\d{{2,4}})"
     r"(?:(?P<gap>T|,? +)\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<half> ?[ap]m)?"
     r"(?P<zone> ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?",
     re.IGNORECASE,
@@ -39,6 +40,18 @@ def to_dates(cells: pl.Series, order: str | None) -> pl.Series:
     return best
 
 
+def coded_dates(numbers: pl.Series) -> pl.Series | None:
+    """The dates, if all the numbers are like 20240131 or all are a spreadsheet's day counts."""
+    if numbers.is_between(20_000, 70_000).all():  # 1954 to 2091
+        seconds = ((numbers - 25_569) * 86_400).round().cast(pl.Int64)
+        return (seconds * 1_000_000).cast(pl.Datetime("us"))
+    if (numbers.is_between(1e7, 3e7) & (numbers % 1 == 0)).all():
+        text = numbers.cast(pl.Int64).cast(pl.String)
+        dates = text.str.to_datetime("%Y%m%d", time_unit="us", strict=False)
+        return dates if dates.null_count() == numbers.null_count() else None
+    return None
+
+
 def _orders(sample: list[str]) -> tuple[str, ...]:
     """The orders that these spellings are used with. Dots always have the day first."""
     if any(re.match(r"\d\d-\d\d-\d\d\b", cell) for cell in sample):
@@ -49,6 +62,8 @@ def _orders(sample: list[str]) -> tuple[str, ...]:
 def _parsed(cells: pl.Series, order: str) -> pl.Series:
     """Each spelling is learnt from the first cell that is still unread, and applied to the rest."""
     dates = pl.Series(cells.name, dtype=pl.Datetime("us")).extend_constant(None, len(cells))
+    if cells.drop_nulls().head(200).str.contains(f"(?i)^{_WEEKDAY}").any():
+        cells = cells.str.replace(f"(?i)^{_WEEKDAY}", "")
     tried: set[str] = set()
     for _ in range(_SPELLINGS):
         places = (dates.is_null() & cells.is_not_null()).arg_true()
@@ -59,7 +74,7 @@ def _parsed(cells: pl.Series, order: str) -> pl.Series:
             break
         tried.add(spelling)
         if "%b" in spelling:
-            rest = rest.str.replace(r"([A-Za-z]{3})[A-Za-z]*", "${1}")
+            rest = rest.str.replace(f"(?i)({_MONTH})[a-z]*", "${1}")
         read = rest.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
         read = read.dt.replace_time_zone(None)
         sound = (read.dt.year() >= 1000).fill_null(False)  # %Y also takes the 24 of 1/2/24

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from backscope import limits
-from backscope.data.heading import HEAD_ROWS, find_header, is_value, is_word
+from backscope.data.heading import HEAD_ROWS, find_header, header_notes, is_value, is_word
 from backscope.data.table import Cells, tabled
 from backscope.data.values import check_size
 from backscope.errors import InputError
+from backscope.wording import counted
 
 _WHOLE_LINE = "\x1f"  # a separator that never occurs, for files of one column
 _SEPARATORS = ("\t", ";", "|", ",", " ", _WHOLE_LINE)  # the first wins a tie
@@ -41,10 +42,15 @@ def split(text: bytes, header: int | None, decimal: str | None) -> Cells:
     else:
         place, first = find_header(rows, header - 1 if header else None)
     names = None if place is None else rows[place]
+    notes = header_notes(rows, place) if header is None else ()
     if header is None and place is None:
         names = _commented_names(top[: starts[first]], separator, width)
-    elif place is not None and separator == " ":
-        names = _spaced_names(lines[starts[place]], rows[place], width)
+        notes = () if names else notes
+        above = rows[first - 1] if 0 < first < len(rows) else []
+        if separator == "," and len(above) > 1 and all(map(is_word, above)):
+            raise _too_few_names(",".join(above), above, width)  # as with bare decimal commas
+    elif place is not None and first < len(rows):
+        names = _fitted(lines[starts[place]].strip(), rows[place], rows[first], separator, width)
     width = max(width, len(names or ()))
     body = text[sum(len(line.encode()) + 1 for line in top[: starts[first]]) :]
     check_size("The file", body.count(b"\n", 0, -1) + 1, width)
@@ -52,7 +58,7 @@ def split(text: bytes, header: int | None, decimal: str | None) -> Cells:
     ragged = (grid.to_series(width).str.strip_chars().str.contains("^[^#]")).fill_null(False)
     if separator == " ":  # nothing shows which cell a short row lacks
         ragged |= grid.to_series(width - 1).is_null()
-    return tabled(grid[:, :width], names, numbers, ragged, separator)
+    return tabled(grid[:, :width], names, numbers, notes, ragged, separator)
 
 
 def _top(text: bytes) -> list[str]:
@@ -126,17 +132,25 @@ def _commented_names(above: Sequence[str], separator: str, width: int) -> list[s
     )
 
 
-def _spaced_names(line: str, words: list[str], width: int) -> list[str]:
-    """One name a column, where spaces both separate names and occur in them."""
-    line = line.strip()
-    row_names = ["", *words] if line.startswith('"') else []  # as R writes tables
-    readings = [words, re.split(r"\s{2,}|\t", line), re.split(r"\s+(?![\s(\[])", line), row_names]
-    for names in readings:
-        if len(names) == width:
-            return names
-    raise InputError(
-        f"The header {line[:80]!r} has {len(words)} words for {width} columns; put quotes around "
-        "names with spaces, or set the option header to 0 and choose columns by number."
+def _fitted(line: str, names: list[str], row: list[str], separator: str, width: int) -> list[str]:
+    """One name for each column of values, so that none is read under another's name."""
+    readings = [names]
+    if line.startswith('"') and any(row[len(names) :]):
+        readings.append(["", *names])  # R gives its row names no heading
+    if separator == " ":
+        readings += [re.split(r"\s{2,}|\t", line), re.split(r"\s+(?![\s(\[])", line)]
+    for reading in readings:
+        if len(reading) == width:
+            return reading
+    if separator != " " and not any(map(is_value, row[len(names) : width])):
+        return names
+    raise _too_few_names(line, names, width)
+
+
+def _too_few_names(line: str, names: list[str], width: int) -> InputError:
+    return InputError(
+        f"The header {line[:80]!r} has {counted(len(names), 'name')} for {width} columns; put "
+        "quotes around cells that contain the separator, or name every column."
     )
 
 
@@ -174,7 +188,7 @@ def _single_spaced(body: bytes) -> bytes:
     codes = np.frombuffer(body.replace(b"\t", b" "), np.uint8)
     keep = codes != ord(" ")
     keep[1:] |= codes[:-1] > ord(" ")  # the first space after a cell
-    return codes[keep].tobytes()
+    return bytes(codes[keep].data)
 
 
 def _unpaired_quote(body: bytes, line: int) -> InputError:

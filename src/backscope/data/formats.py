@@ -1,8 +1,8 @@
 """Opening a table: text, a workbook or Parquet, told apart by their first bytes."""
 
-import dataclasses
 import io
 import os
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -12,7 +12,7 @@ import polars as pl
 
 from backscope import limits
 from backscope.data.delimited import split
-from backscope.data.heading import HEAD_ROWS, find_header, is_value
+from backscope.data.heading import HEAD_ROWS, find_header, header_notes, is_value
 from backscope.data.table import Cells, tabled
 from backscope.data.values import check_size
 from backscope.errors import InputError, one_of, whole
@@ -41,7 +41,7 @@ def read_cells(
         raise InputError(f"There is no sheet {sheet!r}, because the file is not a workbook.")
     if raw.startswith(b"PAR1"):
         return _parquet(raw)
-    raw = _as_utf8(raw, encoding)
+    raw = _as_utf8(raw, encoding)  # rebound, so that the first copy is freed
     return split(raw, header, decimal)
 
 
@@ -113,7 +113,7 @@ def _workbook(
 
     try:
         if raw.startswith(b"PK"):
-            _check_bytes(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).filelist))
+            _check_unpacked(zipfile.ZipFile(io.BytesIO(raw)))
         book = fastexcel.read_excel(raw)
         names = book.sheet_names
         if sheet is not None:
@@ -123,9 +123,8 @@ def _workbook(
         for name in names:  # a cover sheet has no table of values
             text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             rows = [[(cell or "").strip() for cell in row] for row in text.head(HEAD_ROWS).rows()]
-            if sum(any(map(is_value, row)) and sum(map(bool, row)) > 1 for row in rows) > 1:
-                break
-            if len(names) == 1:
+            valued = sum(any(map(is_value, row)) and sum(map(bool, row)) > 1 for row in rows)
+            if valued > 1 or len(names) == 1:
                 break
         else:
             return _workbook(raw, header, names[0], decimal)
@@ -140,11 +139,21 @@ def _workbook(
     place, first = (None, 0) if header == 0 else find_header(rows, header - 1 if header else None)
     grid = pl.DataFrame([_in_full(*pair, decimal) for pair in zip(text, exact, strict=True)])
     lines = pl.int_range(first + 1, len(grid) + 1, eager=True)
-    cells = tabled(grid[first:], None if place is None else rows[place], lines)
-    if len(names) == 1:
-        return cells
-    note = f"Read sheet {name!r} of {len(names)}; the option sheet chooses another."
-    return dataclasses.replace(cells, notes=(note, *cells.notes))
+    notes = header_notes(rows, place) if header is None else ()
+    if len(names) > 1:
+        notes = (f"Read sheet {name!r} of {len(names)}; the option sheet chooses another.", *notes)
+    return tabled(grid[first:], None if place is None else rows[place], lines, notes)
+
+
+def _check_unpacked(book: zipfile.ZipFile) -> None:
+    """A small workbook can unpack to far more, and one distant cell makes a sheet as large."""
+    _check_bytes(sum(part.file_size for part in book.filelist))
+    for name in filter(lambda name: name.startswith("xl/worksheets/"), book.namelist()):
+        with book.open(name) as part:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', part.read(4096))
+        if corner:
+            width = sum((code - 64) * 26**i for i, code in enumerate(corner[1][::-1]))
+            check_size("A sheet", int(corner[2]), min(width, limits.COLUMNS))
 
 
 def _in_full(text: pl.Series, exact: pl.Series, decimal: str | None) -> pl.Series:

@@ -1,11 +1,13 @@
 """Finding the column names among the titles, settings and units at the top of a file."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import zip_longest
 
 from backscope.data.dates import DATE
 from backscope.data.numerals import MISSING
+from backscope.wording import counted, listed
 
 Row = Sequence[str]  # stripped cells
 
@@ -15,12 +17,14 @@ _MEASURE = re.compile(_NUMBER.pattern + r"(\s\S{1,6}|°.?|[kcm]?[gm])")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[%°‰$€£-].?|\w{1,4}[/^·]\S{1,5}|[kMGmµμnc]?(m|g|s|N|Pa|V|A|W|Wh|J|Hz|L|l|mol)[23²³]?"
     r"|[hKCF]|(?i:units?|sec|min|hrs?|deg ?[cf]?|rad|pp[mb]v?|psi|bar|rpm|db|ft|in|lbs?|usd|eur"
-    r"|(second|minute|hour|day|year|metre|meter|degree|volt|watt|gram)s|celsius|percent|y+-m+-d+)"
+    r"|(second|minute|hour|day|year|metre|meter|degree|volt|watt|gram)s|(milli|kilo|micro)\w+"
+    r"|celsius|kelvin|percent|y+-m+-d+)"
 )
 
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date, in any convention."""
+    cell = unicodedata.normalize("NFKC", cell)
     return bool(_NUMBER.fullmatch(cell) or DATE.fullmatch(cell) or _MEASURE.fullmatch(cell))
 
 
@@ -41,9 +45,24 @@ def find_header(rows: Sequence[Row], given: int | None = None) -> tuple[int | No
             header = first
     start = header + 1
     for place in range(start, min(start + 2, len(rows))):
+        if shape.is_data(place):
+            break
         if shape.is_units(place):
             start = place + 1
     return header, start
+
+
+def header_notes(rows: Sequence[Row], header: int | None) -> tuple[str, ...]:
+    """What the user should know of the choice, in case it passed over data."""
+    if header is None:
+        return ("No header was found, so the columns go by their numbers.",)
+    notes = []
+    if valued := sum(any(map(is_value, row[1:])) for row in rows[:header]):
+        notes.append(f"Skipped {counted(valued, 'row')} of settings above the header.")
+    if any(map(is_value, rows[header])):
+        names = listed(filter(None, rows[header]), 4)
+        notes.append(f"Took {names} for the names; if they are data, set the option header to 0.")
+    return tuple(notes)
 
 
 class _Shape:
@@ -116,10 +135,13 @@ class _Shape:
             units = self.is_units(place) and place != block[-1]
             return not units, len(names), not row[0].endswith(":")
 
-        return max(block, key=merit, default=None)
+        # Of equals, the upper holds the names, unless it is as narrow as a setting and its value.
+        return max(block[::-1] if self.width > 2 else block, key=merit, default=None)
 
     def names_with_numbers(self, place: int) -> bool:
         """Whether a row of mostly numbers holds names: "depth, 10, 20" or "site, 2023, 2024"."""
+        if place >= len(self.rows) or not self.rows[place]:
+            return False
         if self.counts(place)[1]:
             return True
         row, below = self.rows[place], [cell for row in self.rows[place + 1 :][:5] for cell in row]
@@ -127,5 +149,5 @@ class _Shape:
         if len(steps) < max(2, len(self.numeric) - (not row[0])):
             return False
         years = 1900 < steps[0] < 2100 and is_word(row[0])
-        counted = steps[0] == 0 and (len(steps) > 2 or not row[0]) and "." in "".join(below)
-        return (years or counted) and steps == list(range(steps[0], steps[0] + len(steps)))
+        numbered = steps[0] == 0 and (len(steps) > 2 or not row[0]) and "." in "".join(below)
+        return (years or numbered) and steps == list(range(steps[0], steps[0] + len(steps)))

@@ -13,6 +13,8 @@ MISSING = NO_LABEL | {"none", "missing", "nat", "nd", "n.d.", "-", "--", "---", 
 MISSING |= {".", "..", "...", "*", "**", "****", "*****"}
 
 _UNIT = r"[\p{L}%°‰][\p{L}/]*(?:\^?[23])?$"
+_ORDINALS = ("st", "nd", "rd", "th")
+_FACTORS = ("k", "K", "m", "M", "B", "bn", "%")  # 5k beside 900 is not 5
 _GROUPED = r"^[-+]?[1-9]\d{0,2}(?:(?:_\d{3})+|\d?(?:_\d\d)+_\d{3})(?:\.\d*)?$"  # 12_34_567 too
 
 
@@ -32,8 +34,9 @@ def to_numbers(
         if not cells.str.contains(".", literal=True).any():
             return plain
     tidy = _tidied(cells)
-    if decimal:
-        return _parsed(tidy, decimal)
+    shown = {decimal} if decimal else marks_shown(cells.head(1000))
+    if len(shown) == 1:
+        return _parsed(tidy, shown.pop())
     point, comma = _parsed(tidy, "."), _parsed(tidy, ",")
     if point.null_count() != comma.null_count():
         return min(point, comma, key=pl.Series.null_count)
@@ -57,20 +60,23 @@ def marks_shown(cells: pl.Series) -> set[str]:
 
 def _tidied(cells: pl.Series) -> pl.Series:
     """Without currency signs and the column's unit, and with a plain minus in front."""
-    if cells.str.contains(r"^-?[0-9.,]+$").all():
+    dressed = cells.str.contains(r"^-?[0-9.,]+([eE][-+]?[0-9]+)?$").not_().arg_true()
+    if dressed.is_empty():
         return cells
     tidy = (
-        cells.str.normalize("NFKC")
+        cells.gather(dressed)
+        .str.normalize("NFKC")
         .str.replace_all(r"[−–]", "-")
         .str.replace(r"^([-+(]?)\s*\p{Sc}\s*|\s*\p{Sc}$", "${1}")
         .str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
         .str.replace(r"(\d)[dD]([-+]\d+)$", "${1}e${2}")  # Fortran's exponent
     )
-    units = tidy.filter(tidy.str.contains(r"^[-+.,]*\d")).head(1000).str.extract(_UNIT, 0)
-    unit = units.fill_null("").mode().min()
-    if isinstance(unit, str) and unit:  # a cell in another unit stays unreadable
-        tidy = tidy.str.strip_suffix(unit).str.strip_chars_end()
-    return tidy
+    units = tidy.filter(tidy.str.contains(r"^[-+.,]*\d")).str.extract(_UNIT, 0).fill_null("")
+    unit = str(units.mode().min() or "")
+    bare = cells.count() - len(dressed)
+    if (units == unit).sum() > bare and unit not in _ORDINALS and not (bare and unit in _FACTORS):
+        tidy = tidy.str.strip_suffix(unit).str.strip_chars_end()  # other units stay unreadable
+    return cells.clone().scatter(dressed, tidy)
 
 
 def _parsed(cells: pl.Series, mark: str) -> pl.Series:

@@ -50,10 +50,12 @@ def usable_rows(cells: Cells, columns: Mapping[str, Column]) -> tuple[Flags, lis
     if lacking := [name for name, rows in empty.items() if (rows & usable).any()]:
         either = listed(lacking).replace(" and ", " or ")
         drop(np.logical_or.reduce(list(empty.values())), f"with no value for {either}")
+    if len(strays) == len(columns) > 1:
+        _check_one_table(cells, np.logical_and.reduce([usable, *strays.values()]), list(columns))
     for name, rows in strays.items():
         if (places := np.flatnonzero(rows & usable)).size:
-            kind, example = columns[name].kind, cells.frame[name][int(places[0])].strip()[:40]
-            words = cells.frame[name].gather(places).str.strip_chars()
+            words = cells.frame[name].gather(places).cast(pl.String).str.strip_chars()
+            kind, example = columns[name].kind, words[0][:40]
             if (words != name).sum() > max(2, usable.sum() / 10):  # too many to be slips
                 raise InputError(
                     f"Column {name!r} mixes {kind}s with text such as {example!r} "
@@ -62,6 +64,16 @@ def usable_rows(cells: Cells, columns: Mapping[str, Column]) -> tuple[Flags, lis
                 )
             drop(rows, f"where {name} is not a {kind} ({example!r})")
     return usable, notes
+
+
+def _check_one_table(cells: Cells, words: Flags, names: list[str]) -> None:
+    """A row of other names, after an empty line and above more rows, starts another table."""
+    for place in np.flatnonzero(words[:-1])[:100].tolist():
+        apart = place and cells.lines[place] > cells.lines[place - 1] + 1
+        if apart and not words[place + 1] and cells.frame[names[0]][place].strip() != names[0]:
+            raise InputError(
+                f"A second table starts on line {cells.lines[place]}; give each its own file."
+            )
 
 
 def _flags(count: int, places: pl.Series) -> Flags:
@@ -104,7 +116,7 @@ def _summaries(cells: Cells, columns: Mapping[str, Column]) -> Flags:
             flags |= totals.fill_null(False).to_numpy()
     for place in reversed(range(max(1, len(frame) - 12), len(frame))):
         filled = [cell for cell in frame.row(place) if cell is not None and str(cell).strip()]
-        lead = filled[0]
+        lead = filled[0] if filled else None
         if isinstance(lead, str) and _SUMMARY.fullmatch(lead.strip()):
             column = frame.to_series(frame.row(place).index(lead))
             flags[place] |= (column == lead).sum() == 1  # else a label, as "average" can be

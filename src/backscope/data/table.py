@@ -59,6 +59,7 @@ def tabled(
     grid: pl.DataFrame,
     header: Sequence[str] | None,
     lines: pl.Series,
+    notes: tuple[str, ...] = (),
     ragged: pl.Series | None = None,
     separator: str = "",
 ) -> Cells:
@@ -78,9 +79,6 @@ def tabled(
     if frame.is_empty() or not (filled := _filled(frame)).any():
         raise InputError("The file has no rows of data.")
     ragged = pl.repeat(False, len(frame), eager=True) if ragged is None else ragged
-    notes = ()
-    if header is None:
-        notes = ("No header was found, so the columns go by their numbers.",)
     return Cells(
         frame.filter(filled), lines.filter(filled), ragged.filter(filled), separator, notes
     )

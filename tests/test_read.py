@@ -1,0 +1,273 @@
+"""Text files: each spelling of a table must give the values of the clean one."""
+
+import io
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import backscope as bs
+from backscope import limits
+from backscope.data.formats import read_cells
+from backscope.data.reader import read_inputs
+
+CLEAN = "load,sag\n1000,-0.5\n2000,1.25\n3000,1234.5\n"
+
+
+def read(text, *columns, **options):
+    return bs.read(
+        io.BytesIO(text.encode() if isinstance(text, str) else text), *columns, **options
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.strip(),
+        *(CLEAN.replace(",", mark) for mark in ("\t", ";", "|", " ", "   ", ", ", " ; ", " \t")),
+        *(CLEAN.replace(",", mark).replace(".", ",") for mark in ";\t "),
+        *(
+            CLEAN.replace("\n", end)
+            for end in ("\r\n", "\r", "\n\n", ",\n", ",,\n", "\n,\n", "\n \n")
+        ),
+        CLEAN.replace("load,sag", " LOAD , S a g "),
+        CLEAN.replace("load,sag", "# load,sag"),
+        CLEAN.replace("load,sag", "#load,sag"),
+        CLEAN.replace("load,sag", '"load\n(N)",sag'),
+        CLEAN.replace("sag\n", "sag\n(N),(mm)\n"),
+        CLEAN.replace("sag\n", "sag\nkN,mm\n"),
+        CLEAN.replace("2000", '# a "remark, here\n2000'),
+        CLEAN.replace("2000", "#1500,7\n2000"),
+        CLEAN.replace("2000", "load,sag\n2000"),
+        CLEAN.replace("2000", "Subtotal,-0.5\n2000"),
+        CLEAN.replace("2000", "off,bar\n2000"),
+        "n,load,sag\na,off,bad\nb,1000,-0.5\nc,2000,1.25\nd,3000,1234.5\n",
+        "Beam test, 3 May\n\n" + CLEAN,
+        'The 5" beam\n' + CLEAN,
+        "Operator,Kim\nLength,50\nWidth,12\n\n" + CLEAN,
+        "Operator,Kim\nLength,50\n" + CLEAN,
+        "# remark\n" * 900 + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN + "Total,1235.25\n",
+        CLEAN + "\nSource: a survey\nAll rights reserved\nPrinted in May\n",
+        'load,sag\n"1,000",-0.5\n"2,000",1.25\n"3,000","1,234.5"\n',
+        "load;sag\n1.000;-0,5\n2.000;1,25\n3.000;1.234,5\n",
+        "load;sag\n1 000;-0,5\n2\xa0000;1,25\n3\u202f000;1 234,5\n",
+        "load;sag\n1'000;−0.5\n2'000;1.25\n3'000;1'234.5\n",
+        "load,sag\n$1000,(0.5)\n$2000,+1.25\n$3000,1.2345E3\n",
+        "load,sag\n1000 N,-.5%\n2000 N,1.25%\n3000 N,1234.5%\n",
+        "  load (N)  sag (mm)\n  1000  -0.5\n  2000  1.25 \n  3000  1234.5\n",
+        '"load" "sag"\n"1" 1000 -0.5\n"2" 2000 1.25\n"3" 3000 1234.5\n',
+        'n,load,sag\n5" pipe,1000,-0.5\n,2000,1.25\n***,3000,1234.5\n',
+        "n,load,sag\na,1000,-0.5\nb,2000,1.25\nc,3000,1234.5\nMean,2000,411.75\nMax,3000,1234.5\n",
+        "n,load,sag\na,1000,-0.5\nb,2000,1.25\nc,3000,1234.5\n,6000,1235.25\n",
+        "n,load,sag\n#1,1000,-0.5\n#2,2000,1.25\n#3,3000,1234.5\n",
+        "Size,50,mm\nKind,flat,\nn,load,sag\n1,1000,-0.5\n2,2000,1.25\n3,3000,1234.5\n",
+    ],
+)
+def test_spellings_of_one_table(text):
+    data = read(text, "load", "sag")
+    assert data.x.tolist() == [1000, 2000, 3000]
+    assert data.y.tolist() == [-0.5, 1.25, 1234.5]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("name", ["°C", "é", "µm", "€", "Größe"])
+def test_encodings(encoding, name):
+    assert read(f"t,{name}\n1,2\n3,4\n".encode(encoding)).y_names == (name,)
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t", " "])
+@pytest.mark.parametrize(
+    "rows", [[[0, 1], [1, 0.5]], [[100, 200], [300, 400]], [[1, 2, 3], [4, 5, 6]]]
+)
+def test_no_header_keeps_the_first_row(mark, rows):
+    data = read("\n".join(mark.join(map(str, row)) for row in rows))
+    assert np.hstack([data.inputs, data.targets]).tolist() == rows
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *(
+            "%Y-%m-%d",
+            "%Y/%m/%d",
+            "%Y%m%d",
+            "%d/%m/%Y",
+            "%m/%d/%Y",
+            "%m/%d/%y",
+            "%d.%m.%Y",
+            "%d.%m.%y",
+        ),
+        *(
+            "%d-%m-%Y",
+            "%d %b %Y",
+            "%d-%b-%y",
+            "%B %d, %Y",
+            "%Y-%m",
+            "%b %Y",
+            "%m/%Y",
+            "%Y-%m-%d %H:%M",
+        ),
+        *("%Y-%m-%dT%H:%M:%S.%fZ", "%m/%d/%Y %I:%M:%S %p", "%Y-%m-%d %H:%M:%S+02:00"),
+        "%a, %d %b %Y",
+    ],
+)
+def test_dates(spelling):
+    times = pd.to_datetime(["2023-09-04 15:30:10", "2024-01-25 00:05:00", "2024-05-06 12:00:59"])
+    cells = times.strftime(spelling)
+    data = read("date;y\n" + "".join(f"{cell};{i}\n" for i, cell in enumerate(cells)))
+    expected = pd.to_datetime(cells, format=spelling.replace("+02:00", "%z"), utc=True)
+    assert data.dates == (True,)
+    assert (data.x == expected.tz_localize(None).to_numpy()).all()
+
+
+def test_dates_beside_numbers_and_as_day_counts():
+    for cells in (("1970-01-03", "2024-01-05"), ("25571", "45296")):
+        data = read("date,t,y\n{},5,1\n{},6,2\n".format(*cells))
+        assert (data.inputs.tolist(), data.dates) == ([[2, 5], [19727, 6]], (True, False))
+
+
+def test_a_late_cell_settles_the_convention():
+    data = read("d\ty\n" + "03/04/2024\t1,234\n" * 3000 + "03/25/2024\t0,5\n")
+    assert (str(data.x[0])[:10], data.y[0]) == ("2024-03-04", 1.234)
+
+
+def test_options_settle_what_is_ambiguous():
+    text = "d;y\n03/04/2024;1,234\n05/06/2024;2,500\n"
+    for order, decimal, day, y in (
+        ("dmy", ",", "2024-04-03", 1.234),
+        ("mdy", ".", "2024-03-04", 1234),
+    ):
+        data = read(text, date_order=order, decimal=decimal)
+        assert (str(data.x[0])[:10], data.y[0]) == (day, y)
+    assert read("1,2\n3,4\n5,6\n", header=1).x.tolist() == [3, 5]
+    assert read("x,y\n1,-9.990\n2,3\n", missing=-9.99).y.tolist() == [3]
+    assert read("x,y\n1,-9.990\n2,3\n").y.tolist() == [-9.99, 3]
+    assert read("x,温度\n1,2\n".encode("shift_jis"), encoding="shift_jis").y_names == ("温度",)
+
+
+def test_dropped_rows_are_named_by_line():
+    text = '# top\nn,x,y\n"two\nlines",1,1\n\na,2,NA\na,3,#N/A\n'
+    text += ",4,4\na,5,oops\na,6,1,200\na,7,7\nTotal,9,9\n"
+    data = read(text, "x", "y")
+    assert (data.x.tolist(), data.classes) == ([1, 4, 7], ())
+    assert data.notes == (
+        "Dropped 1 row of totals or other summaries: line 12.",
+        "Dropped 1 row whose cells do not line up with the columns: line 10.",
+        "Dropped 2 rows with no value for y: lines 6–7.",
+        "Dropped 1 row where y is not a number ('oops'): line 9.",
+    )
+
+
+def test_a_short_spaced_row_is_not_shifted():
+    assert read("a b c\n1 2 3\n4   6\n7 8 9\n", "a", "b").y.tolist() == [2, 8]
+
+
+def test_labels():
+    data = read("x,y\n1,none\n2, total\n3,None\n4,NA\n5,none\n6,total\n7,average\n")
+    assert data.y.tolist() == ["none", "total", "none", "none", "total", "average"]
+    assert read("x,y\n1,a\n2,A\n3,a\n").classes == ("A", "a")
+    assert read("x,y\n1,0\n2,1\n", classes=True).classes == (0, 1)
+    assert read("x,y\n1,1\n2,2\n3,3+\n", classes=True).classes == ("1", "2", "3+")
+    assert read("x,y\nTRUE,1\nfalse,2\n").x.tolist() == [1, 0]
+    assert read("x,y\n1,1st\n2,2nd\n3,1st\n4,1st\n").classes == ("1st", "2nd")
+
+
+def test_default_columns():
+    data = read(",id,name,a,b,y,\n0,17,p,1,2,3,\n1,12,q,4,5,6,\n2,40,r,7,8,9,\n")
+    assert (data.x_names, data.y_names) == (("a", "b"), ("y",))
+    assert "name (text)" in data.notes[1]
+    assert read("y,day\n5,2024-01-01\n6,2024-01-02\n").y.tolist() == [5, 6]
+    assert read("site,2023,2024\na,1.5,2\nb,3,4\n", "2023", 3).y.tolist() == [2, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("d,y\n03/04/2024,1\n05/06/2024,2\n", (), "'03/04/2024'.*date_order"),
+        ("d,y\n13/04/2024,1\n04/13/2024,2\n", (), "date_order"),
+        ('x,y\n1,"1,234"\n2,"2,500"\n', (), "'1,234'.*decimal"),
+        ("x;y\n1;1.234\n2;2.500\n", (), "'1.234'.*decimal"),
+        (CLEAN, ("lod",), "did you mean 'load'.*load, sag"),
+        (CLEAN, (3,), "from 1 to 2"),
+        (CLEAN, (1, 1), "twice"),
+        ("t in,t out,y\n1,2,3\n", ("t",), "'t in' and 't out'"),
+        ("a,a,y\n1,2,3\n", ("a",), "fits the columns"),
+        ("x,y\na,1\nb,2\n", (), "holds text"),
+        ("x,y\n" + "1,2\n" * 5 + "1,low\n" * 4, (), "mixes numbers with text"),
+        ('x,y\n1,2\n3,"4\n5,6\n7,8\n', (), "Line 3 has a quote"),
+        ("x,y\n1,1,200\n2,3,400\n", (), "2 names for 3 columns"),
+        ("x,y\n1,5,2,5\n2,5,3,5\n", (), "2 names for 4 columns"),
+        ("x,y\n1,2\n3,4\n\na,b\n5,6\n", (), "second table starts on line 5"),
+        ("x,y\n5k,1\n6k,2\n900,3\n", (), "holds text"),
+        ("x,y\n", (), "no rows"),
+        ("x\n1\n2\n", (), "one column"),
+        ("", (), "empty"),
+        (bytes(range(256)), (), "not text"),
+        (b"PK\x03\x04 cut", (), "damaged"),
+        (b"PAR1 cut", (), "damaged"),
+    ],
+)
+def test_refusals(text, columns, message):
+    with pytest.raises(bs.InputError, match=message):
+        read(text, *columns)
+
+
+@pytest.mark.parametrize("limit", ["ROWS", "COLUMNS", "CELLS", "TABLE_BYTES", "LINE_BYTES"])
+def test_limits(monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 1)
+    with pytest.raises(bs.InputError, match=r"limit (is|of) 1\b"):
+        read_cells(io.BytesIO(CLEAN.encode()))
+
+
+def test_workbooks_and_parquet_keep_every_digit(tmp_path):
+    days = pd.to_datetime(["2024-03-04", "2024-03-05", "2024-03-06"])
+    table = pd.DataFrame({"day": days, "x": [1e-12, 0.123456789012345, 1.234], "y": list("aba")})
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"About": ["a trial"]}).to_excel(book, sheet_name="Cover", index=False)
+        table.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+    pl.DataFrame(table.to_dict("list")).write_parquet(tmp_path / "t.parquet")
+    for name, options in (
+        ("t.xlsx", {}),
+        ("t.xlsx", {"sheet": "data", "decimal": ","}),
+        ("t.parquet", {}),
+    ):
+        data = bs.read(tmp_path / name, **options)
+        assert data.inputs.T.tolist() == [[19786, 19787, 19788], table.x.tolist()]
+        assert (data.dates, data.y.tolist()) == ((True, False), list("aba"))
+    assert read_cells(tmp_path / "t.xlsx").lines.to_list() == [4, 5, 6]
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    assert bs.read("-").x.tolist() == [1000, 2000, 3000]
+
+
+def test_the_example_and_its_source():
+    path = Path(__file__).parents[1] / "examples" / "co2.csv"
+    data, table = (
+        bs.read(path, missing=[-1]),
+        pd.read_csv(path, comment="#", parse_dates=["date"]).dropna(),
+    )
+    assert (data.x == table.date).all() and (data.y == table.co2).all()
+    call = json.loads(json.dumps(data.source))
+    assert (getattr(bs, call.pop("call"))(**call).y == data.y).all()
+
+
+def test_inputs_for_predicting():
+    cells = read_cells(io.BytesIO(b"id;B;a\n007;1,5;2\n=A1;;3\n009;4;5\n"))
+    inputs = read_inputs(cells, ["a", "b"])
+    assert inputs.values.tolist() == [[2, 1.5], [5, 4]]
+    assert inputs.usable.tolist() == [True, False, True]
+    assert inputs.cells.rows()[:2] == [("007", "1,5", "2"), ("=A1", None, "3")]
+    for text in (b"a\n1.5\n2\n", b"a b\n1.5\n2\n"):
+        cells = read_cells(io.BytesIO(text))
+        assert read_inputs(cells, cells.names).values.tolist() == [[1.5], [2]]
+    with pytest.raises(bs.InputError, match="no column 'a'"):
+        read_inputs(cells, ["a"])
