@@ -151,11 +151,13 @@ def test_an_outlier_gets_no_kinks(place):
     assert line.lower_bound <= bs.fit(x, y, 2).sse <= line.sse
 
 
-def test_a_cliff_gets_no_kinks():
+@pytest.mark.parametrize("kinks", [[], [25]])
+def test_a_cliff_gets_no_kinks(kinks):
     x = np.arange(100)
-    line = bs.fit(x, 0.1 * x + 5 * (x > 49) + np.random.default_rng(0).normal(0, 0.1, 100))
-    assert len(line.kinks) == 0
-    assert line.choice.sizes[2].cliff
+    y = 0.1 * x + 5 * (x > 69) + sum(np.abs(x - kink) for kink in kinks)
+    line = bs.fit(x, y + np.random.default_rng(0).normal(0, 0.1, 100))
+    assert line.kinks == pytest.approx(kinks, abs=2)
+    assert "1 jump (just before x = 70)" in str(line)
 
 
 def test_intervals_are_seeded_and_as_wide_as_the_scatter_of_fits():

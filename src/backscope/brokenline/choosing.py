@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from backscope.arrays import Ints
 from backscope.brokenline.optimum import Optimum, judged, optimum, room_for
 from backscope.brokenline.sample import Sample
 from backscope.brokenline.search import Progress, solved
 from backscope.wording import Table, number
 
 _MOST_OUTLIERS = 5
+_MOST_JUMPS = 3
 _OUTLIER = 25  # an outlier adds this many times the error of an ordinary row
 
 
@@ -19,7 +21,7 @@ class Size:
     """The best line found with at most this many kinks."""
 
     kinks: int
-    sse: float  # without the rows set aside as outliers
+    sse: float  # without the outliers and jumps
     score: float  # lower is better
     cliff: bool  # it spends kinks on a segment with under three different x
 
@@ -31,6 +33,7 @@ class Choice:
     sizes: tuple[Size, ...]
     recommended: int
     outliers: tuple[int, ...]  # rows, from 0, that were set aside while choosing
+    jumps: tuple[int, ...]  # the first row after each cliff that was levelled while choosing
 
     def table(self) -> Table:
         least = self.sizes[self.recommended].score
@@ -52,15 +55,45 @@ def choose(sample: Sample, most: int, effort: float, progress: Progress) -> tupl
     """Fit each size, and recommend the lowest score among those without a cliff."""
     most = room_for(sample, max(0, min(most, (len(sample.rows.x) - 4) // 2)))
     clean, outliers = _without_outliers(sample, most)
-    lines = [optimum(clean, kinks, 0) for kinks in range(room_for(clean, most) + 1)]
-    sizes = [_size(clean, kinks, line) for kinks, line in enumerate(lines)]
+    jumps: list[int] = []
+    while True:
+        lines = [optimum(clean, kinks, 0) for kinks in range(room_for(clean, most) + 1)]
+        sizes = [_size(clean, kinks, line) for kinks, line in enumerate(lines)]
+        rows, jump = clean.rows, _jump(clean, lines[min(sizes, key=lambda size: size.score).kinks])
+        if jump is None or len(jumps) == _MOST_JUMPS:
+            break
+        row, height = jump
+        jumps.append(int(rows.places[row]))
+        levelled = rows.y - height * (rows.x >= rows.x[row])
+        clean = Sample(rows._replace(y=levelled), sample.constraints)
     kinks = min(sizes, key=lambda size: (size.cliff, size.score)).kinks
-    line = optimum(sample, kinks, effort, progress) if effort or outliers else lines[kinks]
-    if outliers and kinks:
-        line = _with_kinks_of(lines[kinks], sample, line)
-    elif not outliers:
+    line = optimum(sample, kinks, effort, progress)
+    if clean is sample:
         sizes[kinks] = _size(sample, kinks, line)
-    return line, Choice(tuple(sizes), kinks, outliers)
+    elif kinks:
+        line = _with_kinks_of(lines[kinks], sample, line)
+    return line, Choice(tuple(sizes), kinks, outliers, tuple(sorted(set(jumps))))
+
+
+def _points(line: Optimum) -> Ints:
+    """How many different x each segment holds."""
+    return (line.cuts[1:] + 1) // 2 - line.cuts[:-1] // 2
+
+
+def _jump(sample: Sample, line: Optimum) -> tuple[int, float] | None:
+    """The first row after a cliff between two points, and the cliff's height, if there is one."""
+    if sample.constraints.through:  # moving part of the data would move it from that point
+        return None
+    points, rows, slopes = _points(line), sample.rows, line.polyline.slopes
+    noise = math.sqrt(line.sse / rows.weight.sum())
+    for j in range(1, len(points) - 1):
+        if points[j] == 2 and min(points[j - 1], points[j + 1]) > 2:
+            ends = sample.x[line.cuts[j] // 2 :][:2] * sample.x_unit
+            steeper = slopes[j] - slopes[[j - 1, j + 1]]
+            heights = steeper * np.diff(line.polyline.corners)[j]
+            if heights.min() > 5 * noise or heights.max() < -5 * noise:
+                return int(rows.x.searchsorted(ends[1])), float(heights.mean())
+    return None
 
 
 def _size(sample: Sample, kinks: int, line: Optimum) -> Size:
@@ -69,7 +102,7 @@ def _size(sample: Sample, kinks: int, line: Optimum) -> Size:
     n = len(sample.rows.x)
     error = max(line.sse / sample.error_unit, sample.exact)
     score = n * math.log(error / n) + 3 * kinks * math.log(n) * n / max(1, n - 2 * kinks - 2)
-    points = (line.cuts[1:] + 1) // 2 - line.cuts[:-1] // 2
+    points = _points(line)
     return Size(kinks, line.sse, score, len(points) > 1 and bool(points.min() < 3))
 
 
@@ -105,7 +138,7 @@ def _without_outliers(sample: Sample, kinks: int) -> tuple[Sample, tuple[int, ..
 
 
 def _with_kinks_of(clean: Optimum, sample: Sample, best: Optimum) -> Optimum:
-    """`best`, unless the outliers drew its kinks away; then all rows fitted at clean's kinks."""
+    """`best`, unless outliers or jumps drew its kinks away; then all rows at clean's kinks."""
     kinks = clean.polyline.corners[1:-1] / sample.x_unit
     cuts = np.array([0, *(2 * sample.x.searchsorted(kinks) + 1), 2 * len(sample.x)])
     cuts[1:-1] -= sample.x[cuts[1:-1] // 2] != kinks

@@ -180,14 +180,22 @@ class BrokenLine(Printable):
             f"The sum of squared errors (sse) is {number(self.sse, 5)}.{spare} {self.verdict}",
         ]
         if self.choice:
-            blocks.append(self.choice.table())
-            if rows := list(self.choice.outliers):
-                places = listed(self.worded(self.data.x.ravel()[rows]))
-                blocks.append(
-                    f"The table and the recommendation leave out {counted(len(rows), 'outlier')}, "
-                    f"at {self.data.x_names[0]} = {places}. The line and its sse count every row."
-                )
+            blocks += [self.choice.table(), *self._set_aside(self.choice)]
         return blocks
+
+    def _set_aside(self, choice: Choice) -> list[str]:
+        x, name = self.data.x.ravel(), self.data.x_names[0]
+        kinds = (choice.outliers, "outlier", "at"), (choice.jumps, "jump", "just before")
+        parts = [
+            f"{counted(len(rows), noun)} ({where} {name} = {listed(self.worded(x[list(rows)]))})"
+            for rows, noun, where in kinds
+            if rows
+        ]
+        sentence = (
+            f"The table and the recommendation disregard {listed(parts)}; the line and its sse "
+            "count every row. Give the number of kinks to get the least sse."
+        )
+        return [sentence] if parts else []
 
 
 def _signed(text: str) -> str:

@@ -35,9 +35,11 @@ class Points(Reading):
         if self.y is None:
             raise InputError("--sample-weight needs --y, to tell the two columns apart.")
         # Read together, so that a row with a missing cell is dropped from both.
-        both = bs.read(file, classes=False, **settings | {"y": [self.y, weights]})
-        names = {"x_names": both.x_names, "y_names": both.y_names[:1]}
-        return bs.Data(both.x, both.y[:, 0], notes=both.notes, **names), both.targets[:, 1]
+        settings["y"] = [self.y, weights]
+        both = bs.read(file, classes=False, **settings)
+        y, weight = both.targets.T
+        data = bs.Data(both.x, y, x_names=both.x_names, y_names=both.y_names[:1], notes=both.notes)
+        return data, weight
 
 
 @Parameter(name="*", group="The line")
