@@ -73,6 +73,12 @@ def test_a_weight_counts_like_repeated_rows():
     assert weighted.kinks == pytest.approx(repeated.kinks)
 
 
+def test_vanishing_weights_count_as_zero():
+    x, y = noisy()
+    faint = bs.fit(x, y, 3, sample_weight=np.where(x < 5, 1e-250, 1), monotone=True)
+    assert faint.sse == pytest.approx(bs.fit(x[x >= 5], y[x >= 5], 3, monotone=True).sse)
+
+
 @pytest.mark.parametrize("kinks", [None, 3])
 @pytest.mark.parametrize(("slope", "x0", "y0"), [(0.3, 0, 1), (0, 0, 5), (3, 1e9, 0), (1, 0, 1e10)])
 def test_straight_data_gets_no_kinks(kinks, slope, x0, y0):

@@ -115,7 +115,7 @@ def rows_of(x: Any, y: Any, sample_weight: Any) -> tuple[Data, Axis, Rows]:
                 f"Choose one column as {what}."
             )
     weight = _weights(sample_weight, len(data))
-    index = np.flatnonzero(weight)
+    index = np.flatnonzero(weight > 1e-100 * weight.max())  # less adds nothing, and overflows
     given = data.x.ravel() if data.x.dtype.kind in "Miu" else data.inputs[:, 0]
     axis = Axis(np.partition(given[index], len(index) // 2)[len(index) // 2])
     offsets, targets = axis.offsets(given), data.targets[:, 0]
