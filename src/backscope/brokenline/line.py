@@ -134,7 +134,8 @@ class BrokenLine(Printable):
         if self._axis.dates:
             steps = {"D": 1, "m": 1 / 1440, "s": 1 / 86_400, "ms": 1e-3 / 86_400, "us": 0.0}
             unit: Any = next(unit for unit, days in steps.items() if days <= fine)
-            nudged = places + np.timedelta64(round(steps[unit] * 86_400e3), "us")  # not 23:59:59.9
+            nudge = np.timedelta64(round(steps[unit] * 86_400e3), "us")  # never 23:59:59.999
+            nudged: Values = places + nudge
             return [text.replace("T", " ") for text in np.datetime_as_string(nudged, unit)]
         digits = np.log10(np.abs(self.corners).max() / fine) + 3
         return [number(place, min(17, int(digits))) for place in places]
