@@ -22,3 +22,4 @@ from .insight.explanation import explain as explain
 from .insight.narration import story as story
 from .views.animation import animate as animate
 from .views.figures import plot as plot
+from .doctor.diagnosing import diagnose as diagnose

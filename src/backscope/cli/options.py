@@ -120,15 +120,13 @@ class Net:
             raise InputError(
                 "--{} is for a hinge network, and --{} for a layered one.".format(*names)
             )
-        shape: bs.Shape = shape_for(data, layered=bool(layered))
-        if hinged or shape.hinge:
-            shape = bs.hinge(settings.pop("hinge", shape.sizes[1]), **settings)
-            return shape
+        suited = shape_for(data, layered=bool(layered))
+        if hinged or suited.hinge:
+            return bs.hinge(int(settings.pop("hinge", suited.sizes[1])), **settings)
         if self.activation and len(self.activation) == 1:
             settings["activation"] = self.activation[0]
-        hidden = settings.pop("hidden", shape.sizes[1:-1])
-        shape = bs.mlp([shape.sizes[0], *hidden, shape.sizes[-1]], **settings)
-        return shape
+        hidden = settings.pop("hidden", suited.sizes[1:-1])
+        return bs.mlp([suited.sizes[0], *hidden, suited.sizes[-1]], **settings)
 
 
 @Parameter(name="*", group="Training (what is left out is chosen)")
@@ -169,6 +167,8 @@ class Training(Length):
     "Whether each pass takes a new order."
     seed: int | None = None
     "Of the start, the order and the held-out rows."
+    start_seed: int | None = None
+    "Of the start alone."
     order_seed: int | None = None
     "Of the order alone."
 

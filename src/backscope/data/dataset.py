@@ -45,13 +45,14 @@ class Data:
         x_names: Sequence[str] | None = None,
         y_names: Sequence[str] | None = None,
         classes: bool | None = None,
+        dates: Sequence[bool] | None = None,
         notes: Sequence[str] = (),
         source: dict[str, Any] | None = None,
     ) -> None:
         given_x, given_y = as_array("x", x), as_array("y", y)
         if len(given_x) != len(given_y):
             raise InputError(f"x has {counted(len(given_x), 'row')}, but y has {len(given_y):,}.")
-        inputs, dates = as_numbers("x", given_x)
+        inputs, found = as_numbers("x", given_x)
         labels: tuple[Any, ...] = ()
         if classes or (classes is None and _are_labels(y, given_y)):
             given_y, labels, targets = _encoded(given_y)
@@ -66,7 +67,7 @@ class Data:
             targets=sealed(targets),
             x_names=_named("x", x_names or names_of(x), inputs.shape[1]),
             y_names=_named("y", y_names or names_of(y), targets.shape[1]),
-            dates=dates,
+            dates=found if dates is None else tuple(dates),
             classes=labels,
             numeric=classes is False,
             notes=tuple(notes),
@@ -88,6 +89,15 @@ class Data:
             vars(part)[name] = sealed(getattr(self, name)[rows])
         vars(part)["source"] = {}
         return part
+
+    def with_classes(self, classes: tuple[Any, ...]) -> "Data":
+        """The same rows, with these sorted labels as the classes; or with none, as numbers."""
+        data = copy.copy(self)
+        vars(data).update(classes=classes, numeric=not classes)
+        if classes:
+            places = np.searchsorted(classes, self.y).reshape(-1, 1)
+            vars(data)["targets"] = sealed(places.astype(np.float64))
+        return data
 
 
 def _are_labels(y: Any, array: Values) -> bool:

@@ -83,7 +83,7 @@ def read(
     options = {"classes": classes, "missing": list(table.missing) or None, "decimal": decimal}
     more = {"date_order": date_order, "header": header, "sheet": sheet, "encoding": encoding}
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-    data = Data(
+    return Data(
         _side_by_side(
             _numbers(inputs, usable) if 0 < sum(dates) < len(dates) else _arrays(inputs, usable)
         ),
@@ -91,12 +91,11 @@ def read(
         x_names=list(inputs),
         y_names=y_names,
         classes=classes,
+        dates=dates,
         notes=[*cells.notes, *notes, *dropped, *respelt],
         source={"call": "read", "source": path, "x": list(inputs), "y": y_names}
         | {name: value for name, value in {**options, **more}.items() if value is not None},
     )
-    vars(data)["dates"] = dates  # an array of floats cannot say which of its columns were dates
-    return data
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class Machine:
     """
 
     def __init__(self, wiring: Wiring, method: Method, lanes: int = 1) -> None:
-        self.plan, self.layers, *self._tables = _laid_out(wiring[:2], method)
+        self.plan, self.layers, self._tables = _laid_out(wiring[:2], method)
         self.lanes, self._members = lanes, (lanes,) if lanes > 1 else ()
         self.memory = _aligned_zeros((self.plan.size, *self._members))
         self._numbers = self._as_numbers(self.memory)
@@ -65,7 +65,7 @@ class Machine:
     def step(self) -> int:
         return int(self._clock[STEP])
 
-    def configure(self, rate: object, momentum: object, decay: object, free: Flags) -> None:
+    def configure(self, rate: Any, momentum: Any, decay: Any, free: Flags) -> None:
         """Each of the three settings is a number, or one a lane."""
         for at, value in enumerate((rate, momentum, decay, 1.0), self.plan.settings_at):
             self.memory[at] = value
@@ -167,7 +167,7 @@ class Machine:
 @functools.lru_cache(maxsize=256)
 def _laid_out(
     wiring: tuple[tuple[int, ...], tuple[str, ...]], method: Method
-) -> tuple[Plan, tuple[Layer, ...], Ints, Ints]:
+) -> tuple[Plan, tuple[Layer, ...], tuple[Ints, Ints]]:
     sizes, names = wiring
     chunk, wide = layout.chunk_size(sizes, method.batch), layout.wide_layers(sizes, method.batch)
     parameters = layout.count_parameters(sizes)
@@ -214,7 +214,7 @@ def _laid_out(
         totals_at=take(sizes[-1]),
         size=take.size,
     )
-    return plan, tuple(layers), np.array(plan, np.int64), np.array(layers, np.int64)
+    return plan, tuple(layers), (np.array(plan, np.int64), np.array(layers, np.int64))
 
 
 def _aligned_zeros(shape: tuple[int, ...]) -> Floats:

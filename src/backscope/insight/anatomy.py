@@ -4,6 +4,7 @@ import bisect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from backscope.training.run import Run
 
 CLOSE = 0.03  # origins within this share of the data's range count as one
 _FLAT = 0.04  # a slope under this share of the steepest is saturated: a sigmoid's beyond +-4.6
-_BOUNDED = ("sigmoid", "tanh")
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ class Anatomy:
 
     def dead(self) -> list[Group]:
         """ReLU neurons that fire on no training row."""
-        return self._lasting(lambda name: name == "relu", self._silent)
+        return self._lasting(("relu",), self._silent)
 
     def saturated(self) -> list[Group]:
         """Sigmoid and tanh neurons that are flat on nine rows in ten."""
-        return self._lasting(lambda name: name in _BOUNDED, self._flat)
+        return self._lasting(("sigmoid", "tanh"), self._flat)
 
     def flat_shares(self, parameters: Floats) -> list[Floats]:
         """For each layer's units, the share of rows on which the slope is nearly zero."""
@@ -77,9 +77,16 @@ class Anatomy:
         if self.shape.hidden[0].name not in ("relu", "leaky-relu"):
             return []
         facing = np.sign(self.network.weights[0][:, 0])
-        late = np.median(self.origins[self.steps >= 0.75 * self.run.steps], axis=0)
-        inside = (late > self.extent[0] - CLOSE * self.range) & (late < self.extent[1])
-        order = [int(i) for i in np.lexsort((late, facing)) if inside[i]]
+        # Left of the data there is no kink, so the part of a gap that lies there does not count.
+        origins, late = (
+            np.maximum(self.origins, self.extent[0]),
+            self.steps >= 0.75 * self.run.steps,
+        )
+        inside = np.median(self.origins[late], axis=0) > self.extent[0] - 2 * CLOSE * self.range
+        late = np.median(origins[late], axis=0)
+        order = [
+            int(i) for i in np.lexsort((late, facing)) if inside[i] and late[i] < self.extent[1]
+        ]
         gaps = np.abs(np.diff(late[order]))
         # Close origins can also be at work, on a narrow peak or a cliff: one neuron would not do.
         slopes = np.abs(self.network.weights[1][0] * self.network.weights[0][:, 0])[order]
@@ -89,18 +96,18 @@ class Anatomy:
         groups = []
         for chain in np.split(np.array(order), np.flatnonzero(cuts) + 1):
             if len(chain) > 1:
-                gaps = np.diff(np.sort(self.origins[:, chain]), axis=1).max(axis=1)
-                since = self.since(gaps <= 1.5 * CLOSE * self.range)
+                gaps = np.diff(np.sort(origins[:, chain]), axis=1).max(axis=1)
+                since = self.since(gaps <= 1.2 * CLOSE * self.range)
                 groups.append(Group(0, tuple(sorted(chain.tolist())), since))
         return groups
 
-    def since(self, holds: Flags) -> int:
+    def since(self, holds: Any) -> int:
         """The step from which `holds`, one truth a sampled step, is true to the end."""
         failures = np.flatnonzero(~holds)
         return int(self.steps[min(failures[-1] + 1, len(holds) - 1)]) if len(failures) else 0
 
     def _silent(self, parameters: Floats) -> list[Flags]:
-        silent = [~slope.any(axis=0) for slope in self.signals(parameters, "slope")]
+        silent = [np.asarray(~slope.any(axis=0)) for slope in self.signals(parameters, "slope")]
         every = self.run.task.training.x
         for first in range(0, len(every) if len(every) > len(self.rows) else 0, 20_000):
             if any(layer.any() for layer in silent):  # the sample may have missed a rare row
@@ -112,15 +119,18 @@ class Anatomy:
         return [shares >= 0.9 for shares in self.flat_shares(parameters)]
 
     def _lasting(
-        self, concerns: Callable[[str], bool], test: Callable[[Floats], list[Flags]]
+        self, names: tuple[str, ...], test: Callable[[Floats], list[Flags]]
     ) -> list[Group]:
-        layers = [i for i, each in enumerate(self.shape.activations) if concerns(each.name)]
-        final, groups = test(self.parameters[-1]) if layers else [], []
-        for layer in layers:
-            if len(neurons := np.flatnonzero(final[layer])):
-                # The first sampled step at which all of them are so, by bisection.
-                first = bisect.bisect_left(
-                    self.parameters, True, key=lambda p, at=layer, n=neurons: test(p)[at][n].all()
-                )
-                groups.append(Group(layer, tuple(neurons.tolist()), int(self.steps[first])))
-        return groups
+        layers = [i for i, each in enumerate(self.shape.activations) if each.name in names]
+        final = test(self.parameters[-1]) if layers else []
+
+        def group(layer: int) -> Group:
+            def all_are(parameters: Floats) -> bool:
+                return bool(test(parameters)[layer][final[layer]].all())
+
+            first = bisect.bisect_left(self.parameters, True, key=all_are)
+            return Group(
+                layer, tuple(np.flatnonzero(final[layer]).tolist()), int(self.steps[first])
+            )
+
+        return [group(layer) for layer in layers if final[layer].any()]

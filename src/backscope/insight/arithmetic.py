@@ -49,10 +49,10 @@ def _hinge(step: Explanation) -> Blocks:
         return [_cut(header, rows, len(x)), f"{pulls}, summed over the rows.", _sample_pulls(step)]
     verdict = "too low" if residual[0] > 0 else "too high" if residual[0] < 0 else "exact"
     weights, hidden = step.before.weights[1][0], step.layers[0]
+    columns = hidden.net[0], step.active[0], weights, step.rules[0]
     rows = [
-        [str(i + 1), _n(hidden.net[0, i]), "yes" if step.active[0, i] else "no", _n(weights[i])]
-        + [_rule(step.rules[0, i], step.active[0, i], weights[i])]
-        for i in range(min(len(weights), _MOST_UNITS))
+        [str(i), _n(net), "yes" if active else "no", _n(weight), _rule(rule, active, weight)]
+        for i, net, active, weight, rule in zip(range(1, _MOST_UNITS + 1), *columns, strict=False)
     ]
     return [
         f"At x = {_n(x[0])} the target is {_n(target[0])} and the output is {_n(out[0])}, which "

@@ -140,7 +140,11 @@ def _leaving(anatomy: Anatomy) -> list[Event]:
     low, high = anatomy.extent
     sides = (
         (anatomy.origins >= high, "right", "no sample can move"),
-        (anatomy.origins < low - CLOSE * anatomy.range, "left", "there is no kink to be had from"),
+        (
+            anatomy.origins < low - 2 * CLOSE * anatomy.range,
+            "left",
+            "there is no kink to be had from",
+        ),
     )
     events = []
     for outside, side, effect in sides:

@@ -9,6 +9,7 @@ from backscope.insight.anatomy import Anatomy
 from backscope.insight.events import Event, during
 from backscope.insight.naming import neurons, place
 from backscope.insight.pushes import Pushes
+from backscope.insight.rules import RULES
 from backscope.wording import listed, number
 
 _VISIBLE = 0.02  # a move of this share of the data's range is worth telling
@@ -87,12 +88,14 @@ def _phase(anatomy: Anatomy, first: int, end: int, visible: Floats) -> Event | N
 
 
 def _under(anatomy: Anatomy, rules: tuple[int, ...], right: bool) -> str:
-    if len(rules) == 2:
-        alternate = anatomy.run.recipe.batch_size == 1 and anatomy.shape.sizes[1] <= 2
-        return f" as rules {listed(rules)} alternate" if alternate else f" (rules {listed(rules)})"
-    if rules and (rules[0] in (2, 3)) == right:
-        return f" (rule {rules[0]})"
-    return ""  # momentum or weight decay carried it against the samples' push
+    driving = [rule for rule in rules if (RULES[rule][3] == "right") == right]
+    opposing = [rule for rule in rules if rule not in driving]
+    if not driving:
+        return ""  # momentum, decay or a few large jumps carried it against the usual push
+    if not opposing:
+        return f" (rule {listed(driving)})"
+    alternate = anatomy.run.recipe.batch_size == 1 and anatomy.shape.sizes[1] <= 2
+    return f" (rule {driving[0]}{', alternating with' if alternate else ' against'} {opposing[0]})"
 
 
 def _settling(anatomy: Anatomy, calm: int) -> Event:

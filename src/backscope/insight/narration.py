@@ -40,16 +40,7 @@ def story(run: Run) -> Story:
 def _loss_phases(run: Run) -> list[Event]:
     """Plateaus, and the falls and rises between them."""
     steps, losses = run.history.steps, run.history.losses
-    plateaus, first = [], 0
-    while first < len(steps) - 1:
-        ahead = losses[first:]
-        level = np.maximum.accumulate(ahead) <= _FLAT * np.minimum.accumulate(ahead)
-        end = first + int(level.sum()) - 1
-        if steps[end] >= max(3 * steps[first], min(50, run.steps), run.steps / 200):
-            plateaus.append((first, end))
-        first = end if plateaus and plateaus[-1][0] == first else first + 1
-    plateaus = [(a, b) for a, b in plateaus if b == len(steps) - 1 or losses[b] > 1.5 * losses[-1]]
-    plateaus = sorted(plateaus, key=lambda each: steps[each[0]] - steps[each[1]])[:2]
+    plateaus = _plateaus(run)
     cuts = {0, len(steps) - 1, *itertools.chain(*plateaus)}
     lowest, highest = int(losses.argmin()), int(losses.argmax())
     cuts |= {lowest} if losses[-1] > 2 * losses[lowest] else set()
@@ -59,19 +50,34 @@ def _loss_phases(run: Run) -> list[Event]:
     events = []
     for first, end in itertools.pairwise(sorted(cuts)):
         start, stop, before, after = int(steps[first]), int(steps[end]), losses[first], losses[end]
+        what = f"{'falls' if after < before else 'rises'} from {number(before)} to {number(after)}"
         if (first, end) in plateaus or number(before) == number(after):
             what = f"stays near {number(after)}"
-        else:
-            what = (
-                f"{'falls' if after < before else 'rises'} from {number(before)} to {number(after)}"
-            )
         events.append(Event("phase", start, stop, f"{during(start, stop)}, the loss {what}."))
     return events
 
 
+def _plateaus(run: Run) -> list[tuple[int, int]]:
+    """The two longest level stretches, as places in the history."""
+    steps, losses = run.history.steps, run.history.losses
+    found, first, last = [], 0, len(steps) - 1
+    while first < last:
+        ahead = losses[first:]
+        level = np.maximum.accumulate(ahead) <= _FLAT * np.minimum.accumulate(ahead)
+        end = first + int(level.sum()) - 1
+        long = steps[end] >= max(3 * steps[first], min(50, run.steps), run.steps / 200)
+        if long and (end == last or losses[end] > 1.5 * losses[-1]):
+            found.append((first, end))
+            first = end
+        first += 1
+    return sorted(found, key=lambda each: steps[each[0]] - steps[each[1]])[:2]
+
+
 def _stillness(anatomy: Anatomy) -> list[Event]:
-    fitted = " They started fitted to the data." if anatomy.shape.init == "fitted" else ""
-    return [Event("phase", 0, anatomy.run.steps, f"The origins hardly move.{fitted}")]
+    text = "The origins hardly move."
+    if anatomy.shape.init == "fitted":
+        text += ' They started fitted to the data; with init "spread" they must find their places.'
+    return [Event("phase", 0, anatomy.run.steps, text)]
 
 
 def _unit_events(anatomy: Anatomy) -> list[Event]:
@@ -80,7 +86,7 @@ def _unit_events(anatomy: Anatomy) -> list[Event]:
         ("dying", anatomy.dead(), "dead, firing on no row"),
         ("saturating", anatomy.saturated(), "saturated on nearly every row"),
     ):
-        for group in groups[:3]:
+        for group in [each for each in groups if each.layer < len(anatomy.shape.hidden)][:3]:
             when = f"From step {group.since:,} on" if group.since else "From the start"
             who = units_of(anatomy.shape, group.layer, group.neurons)
             text = f"{when}, {who} {'is' if len(group.neurons) == 1 else 'are'} {state}."
@@ -89,24 +95,23 @@ def _unit_events(anatomy: Anatomy) -> list[Event]:
 
 
 def _layer_events(anatomy: Anatomy) -> list[Event]:
-    shape, last = anatomy.shape, anatomy.run.steps
-    first, final = anatomy.run.start.weights, anatomy.network.weights
-    moves = [np.sqrt(np.mean((b - a) ** 2)) for a, b in zip(first, final, strict=True)]
-    turned = sum(int((a * b < 0).sum()) for a, b in zip(first, final, strict=True))
-    most, least = int(np.argmax(moves)), int(np.argmin(moves))
-    text = f"In all, {turned or 'none'} of the {sum(layer.size for layer in first):,} weights change sign"
-    if most != least:
+    shape, network, last = anatomy.shape, anatomy.network, anatomy.run.steps
+    layers = list(zip(anatomy.run.start.weights, network.weights, strict=True))
+    moves = [np.sqrt(np.mean((after - before) ** 2)) for before, after in layers]
+    turned = sum(int((before * after < 0).sum()) for before, after in layers)
+    total = sum(before.size for before, _ in layers)
+    text = f"In all, {turned or 'none'} of the {total:,} weights change sign"
+    if min(moves) < max(moves):
+        most, least = (layer_name(shape, moves.index(pick(moves))) for pick in (max, min))
         text += (
-            f"; those of {layer_name(shape, most)} move most (typically by {number(moves[most], 2)}) "
-            f"and those of {layer_name(shape, least)} least ({number(moves[least], 2)})"
+            f"; those of {most} move most (typically by {number(max(moves), 2)}) and those of "
+            f"{least} least ({number(min(moves), 2)})"
         )
     events = [Event("weights", last, last, f"{text}.")]
-    if anatomy.network.classes:
-        decide, data = anatomy.network.decide, anatomy.rows
-        right = np.mean(
-            decide(anatomy.signals(anatomy.parameters[-1], "out")[-1]) == decide(data.y)
-        )
-        sampled = "" if len(data) == len(anatomy.run.task.training) else "a sample of "
+    if network.classes:
+        rows, outputs = anatomy.rows, anatomy.signals(network.parameters, "out")[-1]
+        right = np.mean(network.decide(outputs) == network.decide(rows.y))
+        sampled = "" if len(rows) == len(anatomy.run.task.training) else "a sample of "
         text = f"It ends with the right class for {right:.1%} of {sampled}the training rows."
         events.append(Event("accuracy", last, last, text))
     return events

@@ -152,7 +152,7 @@ def _numbers(what: str, values: Any, dimensions: int) -> Floats:
 def _activations(
     activation: Named | Sequence[Named], output: Named | None, layers: int
 ) -> tuple[tuple[Activation, ...], Activation | None]:
-    names = list(activation) if isinstance(activation, list | tuple) else [activation] * layers
+    names = [activation] * layers if isinstance(activation, Named) else list(activation)
     if len(names) == layers + 1 and output is None:
         output = names.pop()
     if len(names) != layers:

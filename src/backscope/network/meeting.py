@@ -24,6 +24,8 @@ def meet(
     if isinstance(net, Shape):
         maps = Scaling.none(net.sizes[0]), Scaling.none(net.sizes[-1])
         net = Network(net, np.zeros(net.count), *maps)
+    else:
+        net = replace(net, shape=replace(net.shape, init=None, init_size=None))
     net = _with_columns_of(data, net)
     classes = net.classes or _classes(net.shape, data, loss)
     _check_outputs(net.shape, data, classes)

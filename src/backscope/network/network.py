@@ -1,7 +1,8 @@
 """A network with its weights, and what it computes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,6 +14,17 @@ from backscope.errors import InputError
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 from backscope.wording import counted, listed
+
+
+class Framework(Protocol):
+    """Another library, from which a network came."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """How the network was trained there, as far as that is known, in `train`'s words."""
+
+    def worded(self, changes: Mapping[str, Any]) -> str:
+        """A remedy's changes as that library's own settings."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +39,7 @@ class Network:
     x_names: tuple[str, ...] = ()  # known once it has met data
     y_names: tuple[str, ...] = ()
     dates: tuple[bool, ...] = ()
+    framework: Framework | None = None  # where it was trained, if not here
 
     def __post_init__(self) -> None:
         vars(self)["parameters"] = sealed(np.array(self.parameters, np.float64))
@@ -120,7 +133,7 @@ class Network:
                 f"{listed(self.classes)}."
             )
         codes = np.array([self.classes.index(label) for label in labels.tolist()])[places]
-        return np.eye(len(self.classes))[:, -self.sizes[-1] :][codes]
+        return np.eye(len(self.classes))[:, -self.sizes[-1] :].take(codes, axis=0)
 
     def unscaled(self) -> "Network":
         """The same function with its scaling folded into the weights.

@@ -47,7 +47,7 @@ class Grid(Printable):
 
     @property
     def ended(self) -> Values:
-        return np.array(ENDINGS, object)[self.summary["ending"]]
+        return np.array(ENDINGS, object).take(self.summary["ending"])
 
     @property
     def best(self) -> int:

@@ -104,7 +104,10 @@ class Members:
         parameters = np.tile(task.start.parameters, (len(numbers), 1))
         size = 256 if shape.count <= 2_000 else 1  # starts drawn from one generator
         for lot in np.unique(numbers // size) if isinstance(self.net, Shape) or self.jitter else ():
-            rng, mine = np.random.default_rng([task.recipe.seed, 3, lot]), numbers // size == lot
+            rng, mine = (
+                np.random.default_rng([task.recipe.start_seed, 3, lot]),
+                numbers // size == lot,
+            )
             if isinstance(self.net, Shape):
                 parameters[mine] = draw(shape, task.training.x, rng, size)[numbers[mine] % size]
             if self.jitter:
@@ -134,7 +137,7 @@ class Members:
         inputs = self.data.inputs
         count = min(len(inputs), max(4, _PROBES // self.net.sizes[-1]))
         ranks = ((np.arange(count) + 0.5) * len(inputs) / count).astype(int)
-        return inputs[np.argsort(inputs[:, 0], kind="stable")[ranks]]
+        return inputs.take(np.argsort(inputs[:, 0], kind="stable")[ranks], axis=0)
 
     @functools.cached_property
     def y_standard(self) -> Scaling:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     scale: bool | None
     shuffle: bool | None
     seed: int | None
+    start_seed: int | None
     order_seed: int | None
 
 
@@ -52,6 +53,7 @@ class Recipe:
     held_out: float
     shuffle: bool
     seed: int
+    start_seed: int
     order_seed: int
 
     def __post_init__(self) -> None:
@@ -69,6 +71,7 @@ class Recipe:
             "held_out": real("The held-out share", self.held_out, 0, 1),
             "shuffle": bool(self.shuffle),
             "seed": whole("seed", self.seed),
+            "start_seed": whole("start_seed", self.start_seed),
             "order_seed": whole("order_seed", self.order_seed),
         }
         vars(self).update(checked)
@@ -98,7 +101,7 @@ def completed(options: Options, network: Network, rows: int, yes_or_no: bool) ->
 
     `yes_or_no` says that every target is 0 or 1.
     """
-    shape, get = network.shape, options.get
+    shape, get = network.shape, cast(dict[str, Any], options).get
     optimizer = get("optimizer") or ("sgd" if "momentum" in options else "adam")
     batch = get("batch_size", _batch_size(network, rows))
     batch = rows if batch == "full" else min(rows, whole("The batch size", batch, 1))
@@ -116,6 +119,7 @@ def completed(options: Options, network: Network, rows: int, yes_or_no: bool) ->
         "held_out": 0.0,
         "shuffle": True,
         "seed": 0,
+        "start_seed": get("seed", 0),
         "order_seed": get("seed", 0),
     }
     settings |= {name: value for name, value in options.items() if name not in ("passes", "scale")}

@@ -117,7 +117,7 @@ class Run(Printable):
         step = whole("The step", step)
         if step > self.steps:
             raise InputError(f"The run has steps 0 to {self.steps:,}, so there is no {step:,}.")
-        index = np.searchsorted(self.checkpoints, step, "right") - 1
+        index = int(np.searchsorted(self.checkpoints, step, "right")) - 1
         machine = self.task.machine()
         machine.restore(self.checkpoints[index], self.states[index])
         if step > machine.step:

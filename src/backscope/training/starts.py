@@ -14,7 +14,7 @@ _TRIALS, _TRIAL_STEPS, _TRIAL_WORK = 16, 300, 10_000_000
 
 def started(task: Task) -> Task:
     """`task` with the start that its shape's `init` and its seed give."""
-    shape, rng = task.start.shape, np.random.default_rng([task.recipe.seed, 0])
+    shape, rng = task.start.shape, np.random.default_rng([task.recipe.start_seed, 0])
     if shape.init != "fitted":
         return task.starting(draw(shape, task.training.x, rng, 1)[0])
     return task.starting(_fitted_hinge(task, rng) if shape.hinge else _best_of_several(task, rng))

@@ -2,13 +2,13 @@
 
 import json
 import zipfile
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
 
 from backscope import limits
-from backscope.arrays import Values, sealed
+from backscope.arrays import Values
 from backscope.data.dataset import Data
 from backscope.engine.layout import state_size
 from backscope.errors import InputError, one_of, whole
@@ -95,11 +95,11 @@ def _rebuilt(path: PathLike, arrays: dict[str, Values]) -> Run:
             f"{path} was saved by a newer Backscope (format {header['version']}; this one reads "
             f"up to {VERSION}). Upgrade Backscope to open it."
         )
-    data, shape = _data(header["data"], arrays["x"], arrays["y"]), _shape(**header["shape"])
+    data, shape = _data(arrays["x"], arrays["y"], **header["data"]), _shape(**header["shape"])
     checkpoints, states = arrays["checkpoints"].astype(np.int64), arrays["states"].astype(float)
     maps = Scaling(*arrays["x_scaling"]), Scaling(*arrays["y_scaling"])
     start = Network(shape, states[0, : shape.count], *maps, tuple(header["classes"]))
-    start = meet(start, data, slice(None), scale=None, loss=None)
+    start = replace(meet(start, data, slice(None), scale=None, loss=None), shape=shape)
     task = Task.of(start, data, arrays["held"].astype(bool), Recipe(**header["recipe"]))
     # The kernels trust these sizes, so they are checked here.
     if (
@@ -122,15 +122,6 @@ def _shape(sizes: list[int], hidden: list[str], output: str, **rest: Any) -> Sha
     return Shape(counts, tuple(map(as_activation, hidden)), as_activation(output), **rest)
 
 
-def _data(header: dict[str, Any], x: Values, y: Values) -> Data:
-    classes = header["classes"]
-    places = np.searchsorted(classes, y) if classes else y
-    data = Data(x, places, x_names=header["x_names"], y_names=header["y_names"], classes=False)
-    vars(data).update(
-        {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in header.items()
-        },
-        y=sealed(y) if classes else data.y,
-    )
-    return data
+def _data(x: Values, y: Values, classes: list[Any], numeric: bool, **rest: Any) -> Data:
+    data = Data(x, y, classes=False if numeric else None, **rest)
+    return data.with_classes(tuple(classes)) if classes else data

@@ -37,6 +37,7 @@ def train(
     held_out        the share of rows kept from training
     scale           whether to scale the data; by default, for a shape but not for given weights
     shuffle, seed   a new order each pass; the seed of the start, order and held-out rows
+    start_seed, order_seed   to change one of those alone
 
     Ctrl-C raises `Interrupted`, whose `run` holds the steps so far.
 

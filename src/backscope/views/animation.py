@@ -56,8 +56,8 @@ def stage(
             moving += [(mark, artists)] if mark.moving() else []
             covered = covered or bool(mark.moving())
             again += artists if covered else []
-    corner = 1 - np.array([0.25, 0.33]) / figure.get_size_inches()
-    caption = figure.text(*corner, "", ha="right", color=MUTED, fontsize=11, parse_math=False)
+    right, top = 1 - np.array([0.25, 0.33]) / figure.get_size_inches()
+    caption = figure.text(right, top, "", ha="right", color=MUTED, fontsize=11, parse_math=False)
 
     def set_frame(index: int) -> list[Artist]:
         for mark, artists in moving:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -143,7 +143,7 @@ def _legend(axes: Axes, panel: Panel) -> None:
     legend = axes.legend(
         handles,
         [""] * len(entries),
-        loc=panel.free_corner(),
+        loc=cast(Any, panel.free_corner()),
         ncols=1 if len(entries) <= 4 else 2,
         fontsize=9,
         edgecolor="none",

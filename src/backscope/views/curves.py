@@ -1,5 +1,7 @@
 """The views of a network with one input: its curve, and each neuron's own."""
 
+import itertools
+
 import numpy as np
 
 from backscope.arrays import Floats
@@ -36,12 +38,7 @@ def fit(film: Film) -> Panel:
     ]
     if network.shape.hinge and network.sizes[1] <= MOST_NEURONS:
         origins = network.origins_of(film.parameters)
-        heights = np.array(
-            [
-                np.interp(*frame)
-                for frame in zip(origins, [x] * len(origins), curves[:, 0], strict=True)
-            ]
-        )
+        heights = np.array(list(map(np.interp, origins, itertools.repeat(x), curves[:, 0])))
         colours = neuron_colours(network.sizes[1])
         marks.append(Dots(Moving(origins), Moving(heights), colours, 10, outline=PAPER))
     label = f"chance of {listed(names)}" if network.classes else listed(names)
@@ -79,4 +76,4 @@ def neuron_names(count: int) -> list[str]:
 def _near(values: Floats, targets: Floats) -> Floats:
     """The `values` that are close enough to the targets to share their axis."""
     reach = 0.5 * (np.ptp(targets) or 1.0)
-    return values[(values > targets.min() - reach) & (values < targets.max() + reach)]
+    return np.extract((values > targets.min() - reach) & (values < targets.max() + reach), values)

@@ -1,5 +1,7 @@
 """The network as a diagram of units and weights."""
 
+import itertools
+
 import numpy as np
 
 from backscope.arrays import Floats
@@ -9,7 +11,7 @@ from backscope.views.style import FAINT, INK, MUTED, NEGATIVE, PAPER, POSITIVE, 
 from backscope.wording import number
 
 _MOST_UNITS = 10  # of a layer
-_MOST_NUMBERS = 12  # weights of a layer that are written out
+_MOST_NUMBERS = 8  # weights of a layer that are written out
 
 worded = np.vectorize(number, otypes=[str])
 
@@ -25,40 +27,36 @@ def diagram(network: Network, parameters: Floats) -> Panel:
     """`network` with each row of `parameters` as a frame. A line's width shows its weight."""
     weights, biases = network.shape.split(parameters)
     levels, last = heights(network), len(weights)
-    tallest = max(map(len, levels))
     edges: list[Mark] = []
     words: list[Mark] = []
-    for layer, (below, above) in enumerate(zip(levels, levels[1:], strict=False)):
+    for layer, (below, above) in enumerate(itertools.pairwise(levels)):
         values = weights[layer][:, : len(above), : len(below)].reshape(len(parameters), -1)
         ends = np.stack([np.tile(below, len(above)), np.repeat(above, len(below))], axis=1)
         if network.shape.hinge and layer == 0:
             edges.append(Lines([0, 1], ends, FAINT, 1.0))
         else:
-            typical = np.abs(values[-1]).max() or 1.0
-            widths = 0.3 + np.minimum(np.abs(values) / typical, 1) * (3.5 if len(ends) < 30 else 2)
-            colours = np.where(values < 0, NEGATIVE, POSITIVE)
-            edges.append(
-                Lines([layer, layer + 1], ends, Moving(colours), Moving(widths), alpha=0.8)
-            )
+            shares = np.minimum(np.abs(values) / (np.abs(values[-1]).max() or 1.0), 1)
+            widths = Moving(0.3 + shares * (3.5 if len(ends) < 30 else 2))
+            colours = Moving(np.where(values < 0, NEGATIVE, POSITIVE))
+            edges.append(Lines([layer, layer + 1], ends, colours, widths, alpha=0.8))
             if len(ends) <= _MOST_NUMBERS:
-                along = (
-                    0.5
-                    if 1 in (len(below), len(above))
-                    else 0.7
-                    if len(above) > len(below)
-                    else 0.3
-                )
+                # Nearer the wider layer, where the lines are furthest apart.
+                along = 0.58 if len(above) > len(below) else 0.42 if len(above) == 1 else 0.27
                 x, y = np.full(len(ends), layer + along), ends @ [1 - along, along]
-                words.append(Labels(x, y, Moving(worded(values)), Moving(colours), 10, backed=True))
-        if tallest <= 6 and (network.shape.output_bias or layer < last - 1):
-            text = np.strings.add("b = ", worded(biases[layer][:, : len(above)]))
-            x = np.full(len(above), layer + 1)
-            words.append(Labels(x, above + 0.1, Moving(text), MUTED, 9, backed=True))
+                words.append(Labels(x, y, Moving(worded(values)), colours, 10, backed=True))
+        if roomy(network) and (network.shape.output_bias or layer < last - 1):
+            text = Moving(np.strings.add("b = ", worded(biases[layer][:, : len(above)])))
+            words.append(Labels(np.full(len(above), layer + 1), above + 0.09, text, MUTED, 9))
     scaled = " (training units)" if network.x_scaling or network.y_scaling else ""
     room = 0.22 + 0.13 * last
     marks = [*edges, *words, *_units(network, levels)]
     across, upward = Axis("", -room, last + room), Axis("", -0.68, 0.62)
-    return Panel(f"The network's weights{scaled}", across, upward, marks, bare=True)
+    return Panel(f"The network{scaled}", across, upward, marks, bare=True)
+
+
+def roomy(network: Network) -> bool:
+    """Whether there is space to write beside each unit."""
+    return max(network.sizes) <= 6 and max(layer.size for layer in network.weights) <= _MOST_NUMBERS
 
 
 def _units(network: Network, levels: list[Floats]) -> list[Mark]:

@@ -27,17 +27,23 @@ def surface(film: Film, pixels: int = 96) -> Panel:
         key = dict(zip(map(str, network.classes), hues, strict=True)) if len(hues) <= 10 else {}
     else:
         low, high = targets[:, 0].min(), targets[:, 0].max()
-        colours = palette(DIVERGING)
+        colours = blend(DIVERGING, np.linspace(0.15, 0.85, 49)).tolist()  # paler than the dots
         shades = _shades((outputs[..., 0] - low) / (high - low or 1.0), len(colours))
         dots = blend(DIVERGING, (targets[:, 0] - low) / (high - low or 1.0))
         name = data.y_names[0]
-        key = {f"{name} = {number(low)}": colours[0], f"{name} = {number(high)}": colours[-1]}
+        key = {f"{name} = {number(low)}": DIVERGING[0], f"{name} = {number(high)}": DIVERGING[-1]}
     size = float(np.interp(len(data), [8, 100, 600], [14, 7, 4.5]))
     marks = [
         Heat(Moving(shades), (across.low, across.high, upward.low, upward.high), colours, True),
-        Dots(*data.inputs.T, dots, size, outline=INK if len(data) < 50 else MUTED),
+        Dots(
+            data.inputs[:, 0],
+            data.inputs[:, 1],
+            dots,
+            size,
+            outline=INK if len(data) < 50 else MUTED,
+        ),
     ]
-    title = "The decision surface" if network.classes else "The network's surface and its targets"
+    title = "The decision surface" if network.classes else "The surface and its targets"
     return Panel(title, across, upward, marks, key=key)
 
 
@@ -56,14 +62,14 @@ def units(film: Film, pixels: int = 28) -> Panel:
         low, high = network.shape.activations[layer].reach
         if high == np.inf:
             low, high = outs.min(axis=1, keepdims=True), outs.max(axis=1, keepdims=True)
-        shades = _shades((outs - low) / np.maximum(high - low, 1e-300), 12)
+        shades = _shades((outs - low) / np.maximum(high - low, 1e-300), 32)
         name = f"layer {layer + 1}" + (f" (the first {count} of {size})" if count < size else "")
         marks.append(Labels([0.04], [top - 0.12], [name], MUTED, align="left"))
         for unit, colour in enumerate(neuron_colours(count)):
             left, bottom = unit % across + 0.04, top - 1.22 - unit // across
             maps = Moving(shades[..., unit].reshape(-1, pixels, pixels))
             extent = left, left + 0.92, bottom, bottom + 0.92
-            marks.append(Heat(maps, extent, palette(("#f4f6f8", colour), 12), smooth=True))
+            marks.append(Heat(maps, extent, palette(("#f4f6f8", colour), 32), smooth=True))
         top -= 0.35 - (-count // across)
     axes = Axis("", 0, across), Axis("", top, 0)
     return Panel("Each hidden unit's map", *axes, marks, bare=True, square=True)

@@ -13,6 +13,12 @@ import numpy as np
 from backscope.arrays import Values
 from backscope.views.style import INK
 
+_CORNERS = {
+    f"{row} {column}": (x, y)
+    for column, x in (("left", 0.15), ("right", 0.85), ("center", 0.5))
+    for row, y in (("upper", 0.85), ("lower", 0.15))
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Moving:
@@ -103,15 +109,14 @@ class Panel:
         return entries
 
     def free_corner(self) -> str:
-        """The corner where a legend hides the least, such as "upper left"."""
-        marks = [mark for mark in self.at(-1).marks if isinstance(mark, Lines | Dots)]
-        hidden = dict.fromkeys(("upper left", "upper right", "lower left", "lower right"), 0)
-        for mark in marks:
-            x = (np.asarray(mark.x) - self.x.low) / (self.x.high - self.x.low)
-            y = (np.asarray(mark.y) - self.y.low) / (self.y.high - self.y.low)
-            weight = 1 if isinstance(mark, Dots) else 3
-            for corner in hidden:
-                near_x = x < 0.35 if "left" in corner else x > 0.65
-                near_y = y > 0.72 if "upper" in corner else y < 0.28
-                hidden[corner] += weight * int((near_x & near_y).sum())
+        """Where a legend hides the least, such as "upper left"."""
+        hidden = dict.fromkeys(_CORNERS, 0)
+        for mark in self.at(-1).marks:
+            if isinstance(mark, Lines | Dots):
+                x = (np.asarray(mark.x) - self.x.low) / (self.x.high - self.x.low)
+                y = (np.asarray(mark.y) - self.y.low) / (self.y.high - self.y.low)
+                for corner, (across, upward) in _CORNERS.items():
+                    hidden[corner] += int(
+                        ((abs(x - across) < 0.17) & (abs(y - upward) < 0.16)).sum()
+                    )
         return min(hidden, key=hidden.__getitem__)

@@ -28,7 +28,7 @@ def weights(film: Film) -> Panel:
     layers = network.shape.split(film.parameters)[0]
     if network.shape.hinge:
         return _by_neuron(film, "Each weight", _label(film, "weight"), layers[1][:, 0])
-    # A weight has the colour of its hidden neuron: the one it feeds, or at the end the one it reads.
+    # A weight has the colour of the hidden neuron that it feeds, or in the last layer, reads.
     blocks = [*layers[:-1], layers[-1].swapaxes(1, 2) if len(layers) > 1 else layers[-1]]
     return _by_layer(film, "weight", blocks)
 

@@ -1,0 +1,46 @@
+"""What the benchmarks share: timing, core pinning and tables."""
+
+import os
+import statistics
+import time
+
+from backscope.wording import Table
+
+
+def pin(cores):
+    """Give this process, and so every library in it, only `cores` cores. Call it first."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+
+
+def seconds(work):
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def race(*contenders, rounds=5):
+    """Each one's (first call, best later call). They take turns, so noise falls on all alike."""
+    first = [seconds(work) for work in contenders]
+    later = [[seconds(work) for work in contenders] for _ in range(rounds)]
+    return list(zip(first, map(min, zip(*later, strict=True)), strict=True))
+
+
+def show(title, header, rows):
+    """Print a Markdown table."""
+    lines = str(Table(header, [[str(cell) for cell in row] for row in rows])).splitlines()
+    widths = [len(rule) for rule in lines[1].split()]
+    starts = [sum(widths[:i]) + 2 * i for i in range(len(widths))]
+    print(f"\n### {title}\n")
+    for line in lines:
+        cells = (
+            line[at : at + width].ljust(width) for at, width in zip(starts, widths, strict=True)
+        )
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def times(ratio):
+    return f"{ratio:,.0f}x" if ratio >= 20 else f"{ratio:.1f}x"
+
+
+def geometric_mean(ratios):
+    return times(statistics.geometric_mean(ratios))

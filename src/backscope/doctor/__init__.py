@@ -1,0 +1,1 @@
+"""Diagnosis and repair. Every suspicion and every remedy is tested by training."""

@@ -1,0 +1,161 @@
+"""The patient: a finished run or someone's trained network, and how its fit is measured."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from backscope.arrays import Floats, Ints
+from backscope.data.dataset import Data
+from backscope.engine.machine import Machine
+from backscope.errors import InputError
+from backscope.insight.anatomy import Anatomy
+from backscope.network.network import Network
+from backscope.network.shape import Shape
+from backscope.training.recording import perform
+from backscope.training.run import Run
+from backscope.training.script import explicit
+from backscope.training.task import Task
+from backscope.training.training import planned
+
+_MOST_JUDGED = 3_000  # rows on which fits are compared
+_MOST_TRAINED = 50_000  # rows that experiments train on
+_USUAL_STEPS = 2_000  # assumed of a network whose training is unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """Without a recorded history, `run` has no steps, and `task` is a guess at how it began."""
+
+    run: Run
+    task: Task
+    steps: int
+    recorded: bool
+    known_recipe: bool
+
+    @classmethod
+    def of(cls, subject: Run | Network, data: Data | None, options: dict[str, Any]) -> "Case":
+        if isinstance(subject, Run):
+            if data is not None or options:
+                raise InputError("A run holds its own data and settings, so give it alone.")
+            return cls(subject, subject.task, max(subject.steps, 1), True, True)
+        if not isinstance(subject, Network) or data is None:
+            raise InputError(
+                "Give a run, or a trained network and its data; bs.from_sklearn and "
+                "bs.from_torch make a network from a model."
+            )
+        own = subject.framework.options if subject.framework else {}
+        options = {**own, **({"passes": None} if "steps" in options else {}), **options}
+        task = planned(subject, data, options)  # type: ignore[arg-type]
+        steps = task.recipe.steps or _USUAL_STEPS
+        task = task.changed(steps=steps, until=None, halving=options.get("halving", 0))
+        case = cls(perform(task.changed(steps=0)), task, steps, False, "learning_rate" in options)
+        shape = replace(task.start.shape, init="random" if task.start.shape.hinge else "glorot")
+        return replace(case, task=case.retask(shape, task.data))
+
+    @property
+    def network(self) -> Network:
+        return self.run.network
+
+    @property
+    def shape(self) -> Shape:
+        return self.task.start.shape
+
+    @cached_property
+    def anatomy(self) -> Anatomy:
+        return Anatomy(self.run)
+
+    @cached_property
+    def data(self) -> Data:
+        """The rows that experiments train on, with any classes made explicit."""
+        return self._some(np.flatnonzero(~self.task.held), _MOST_TRAINED)
+
+    @cached_property
+    def judged_rows(self) -> Ints:
+        """The places in `data` of the rows on which fits are compared."""
+        return _thinned(np.arange(len(self.data)), _MOST_JUDGED)
+
+    @cached_property
+    def judged(self) -> Data:
+        return self.data.take(self.judged_rows)
+
+    @cached_property
+    def held(self) -> Data | None:
+        rows = np.flatnonzero(self.task.held)
+        return self._some(rows, _MOST_JUDGED) if len(rows) else None
+
+    def misfits(self, network: Network, data: Data | None = None) -> Floats:
+        """Each row's error, over the targets' variance (or for an absolute loss, their deviation).
+
+        Classes are judged by the squared error of their probabilities, which one confident
+        mistake cannot dominate.
+        """
+        data = self.judged if data is None else data
+        with np.errstate(all="ignore"):
+            errors = self.errors(network.outputs(data.inputs) - self.targets(data))
+            return np.minimum(np.nan_to_num(errors / self.variance, nan=np.inf), 1e100)
+
+    def misfit(self, network: Network) -> float:
+        return float(self.misfits(network).mean())
+
+    def targets(self, data: Data) -> Floats:
+        return self._targets if data is self.judged else self.network.targets(data)
+
+    @cached_property
+    def variance(self) -> float:
+        y = self._targets
+        spread = self.errors(y - y.mean(axis=0)).mean()
+        size = self.errors(y).mean()
+        return float(spread if spread > 1e-24 * size else size or 1.0)
+
+    def loss(self, network: Network) -> float:
+        """The run's own loss, for any network."""
+        task = Task.of(network, self.task.data, self.task.held, self.task.recipe)
+        return float(task.loss(task.machine()))
+
+    def retask(self, net: Shape | Network, data: Data | None = None, **changes: Any) -> Task:
+        """The case's recipe with `changes`, on the experiments' rows unless `data` is given."""
+        options = explicit(self.task) | {"until": None} | ({} if data else {"held_out": 0})
+        task = planned(net, data or self.data, options | changes)  # type: ignore[arg-type]
+        return task if data else task.changed(batch_size=min(task.recipe.batch_size, 2_048))
+
+    def at_end(self) -> tuple[Task, Machine]:
+        """The engine as the run left it."""
+        task = self.retask(self.network, scale=None)
+        machine = task.machine()
+        machine.restore(self.run.steps, self.run.states[-1])
+        return task, machine
+
+    @cached_property
+    def _targets(self) -> Floats:
+        return self.network.targets(self.judged)
+
+    def errors(self, residuals: Floats) -> Floats:
+        absolute = self.task.recipe.loss == "absolute"
+        return np.asarray((np.abs(residuals) if absolute else residuals**2).sum(axis=1))
+
+    def _some(self, rows: Ints, most: int) -> Data:
+        part = self.task.data.take(_thinned(rows, most))
+        return part.with_classes(self.network.classes)
+
+
+def step_cost(task: Task) -> float:
+    """Roughly the nanoseconds of one step. Budgets are counted in these, never on a clock."""
+    shape, batch = task.start.shape, task.recipe.batch_size
+    units = sum(shape.sizes[1:]) * (15 if "sine" in shape.wiring.activations else 1)
+    update = 0.8 if task.recipe.optimizer == "adam" else 0.25
+    return (
+        35 * len(shape.hidden) + 40 + shape.count * update + batch * (4 + units + shape.count / 7)
+    )
+
+
+def affordable(task: Task, steps: float, seconds: float) -> int:
+    """`steps`, or as many of them as fit in a budget of about `seconds`."""
+    return max(1, int(min(steps, max(seconds * 1e9 / step_cost(task), 50))))
+
+
+def _thinned(rows: Ints, most: int) -> Ints:
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

@@ -1,0 +1,233 @@
+"""From symptoms to causes: a suspicion is kept if training bears it out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from backscope.doctor import symptoms
+from backscope.doctor.case import Case
+from backscope.doctor.experiments import Experiments
+from backscope.doctor.findings import Finding, percent
+from backscope.doctor.rivals import Rival, Rivals
+from backscope.doctor.surgery import with_neurons_moved
+from backscope.wording import number
+
+_LOWER, _HIGHER = (0.3, 0.1, 0.01, 1e-3, 1e-5), (10, 30, 100, 300, 1e3, 1e4, 1e5)
+_LEAST_GAIN = 0.001  # of the variance, for a witness over a settled run
+
+
+class Reasoning:
+    """Why a case does worse than `rival`. Each method returns a finding or None."""
+
+    def __init__(self, case: Case, rivals: Rivals, rival: Rival) -> None:
+        self.case, self.rivals = case, rivals
+        self.trials = Experiments(case, rival.level)
+
+    def findings(self) -> list[Finding]:
+        """A cause goes before its symptom."""
+        setup = self.of_the_setup()
+        if self.blown_up:
+            causes = [self.unscaled(), self.rate_too_high(), self.diverged()]
+        else:
+            causes = [self.unscaled()] if setup else self._of_a_poor_fit()
+        return [finding for finding in [*setup, *causes] if finding]
+
+    def of_the_setup(self) -> list[Finding]:
+        """Faults that no amount of training can overcome."""
+        signs = symptoms.unreachable(self.case), symptoms.symmetric(self.case)
+        return [sign for sign in signs if sign]
+
+    def _of_a_poor_fit(self) -> list[Finding | None]:
+        early = [self.unscaled(), self.rate_too_high(), self.decayed()]
+        blocked = self.paralysed() or self.vanishing()
+        if any(early):
+            return [*early, blocked, self.dead()]
+        slow = self.slow()
+        if blocked or slow:
+            return [blocked, slow]
+        stuck = self.local_minimum()
+        mechanisms = [self.dead(), symptoms.coalesced(self.case), symptoms.paralysed(self.case)]
+        return [*mechanisms, stuck] if stuck else [self.unsettled() or self.unfinished(100)]
+
+    @property
+    def blown_up(self) -> bool:
+        run = self.case.run
+        start = self.case.misfit(run.start)
+        return run.ended == "diverged" or self.trials.misfit > 100 * max(start, 1.0)
+
+    def diverged(self) -> Finding:
+        run = self.case.run
+        text = (
+            f"The loss grew from {number(run.history[0])} to {number(run.loss)} in "
+            f"{run.steps:,} steps."
+        )
+        evidence = {"first_loss": float(run.history[0]), "last_loss": run.loss}
+        return Finding("diverged", text, evidence, symptoms.first_surge(self.case) or 0)
+
+    def unscaled(self) -> Finding | None:
+        sign, trials = symptoms.unscaled(self.case), self.trials
+        if sign is None:
+            return None
+        scaled = trials.redrawn(scale=True)
+        helps = trials.closes(scaled, 0.6, trials.misfit)
+        extreme = sign.evidence["times_off"] > 30
+        if not extreme and (not helps or trials.closes(trials.redrawn(), 0.6, trials.misfit)):
+            return None
+        outcome = f" On scaled data, the same recipe gets the error to {percent(scaled)}."
+        evidence = sign.evidence | {"error_when_scaled": scaled}
+        return replace(sign, explanation=sign.explanation + outcome * helps, evidence=evidence)
+
+    def rate_too_high(self) -> Finding | None:
+        """A lower rate does well from the same start, and this one does badly from others too."""
+        case, trials = self.case, self.trials
+        if not case.known_recipe:
+            return None
+        surge, jitter = symptoms.first_surge(case), trials.misfit - trials.settled_misfit
+        harmed = trials.misfit - trials.floor > 0.05
+        if not (self.blown_up or harmed):
+            return None
+        factor = min(_LOWER[: 5 if surge or self.blown_up else 3], key=trials.at_rate)
+        lower = trials.at_rate(factor)
+        if not self.blown_up:
+            better = trials.closes(lower, 0.6, trials.misfit)
+            jumpy = (
+                jitter > 0.05 and trials.closes(trials.at_rate(1.0), 0.9, trials.misfit) is False
+            )
+            if trials.at_rate(1.0) <= 1.2 * lower or not (better or (jumpy and surge)):
+                return None
+            lucky = trials.closes(trials.redrawn(), 0.6, trials.misfit)
+            if lucky and not (surge or jumpy):
+                return None
+        rate = case.task.recipe.learning_rate
+        text = f"At a rate of {number(rate)} the steps overshoot."
+        if lower < min(trials.misfit, 1.0):
+            text += (
+                f" From the same start, {number(rate * factor)} gets the error to {percent(lower)}."
+            )
+        evidence = {"rate": rate, "better_rate": rate * factor, "error_at_better_rate": lower}
+        return Finding("rate-too-high", text, evidence, surge or 0)
+
+    def unsettled(self) -> Finding | None:
+        """All that is wrong is jitter."""
+        trials, rate = self.trials, self.case.task.recipe.learning_rate
+        if not trials.closes(trials.settled_misfit, 0.5, trials.misfit):
+            return None
+        text = (
+            f"At a rate of {number(rate)} the network keeps jumping around a good fit. A few "
+            f"steps at lower rates take the error to {percent(trials.settled_misfit)}."
+        )
+        evidence = {"rate": rate, "better_rate": rate / 4, "settled_error": trials.settled_misfit}
+        return Finding("rate-too-high", text, evidence, symptoms.level_since(self.case))
+
+    def decayed(self) -> Finding | None:
+        decay, trials = self.case.task.recipe.weight_decay, self.trials
+        if not decay or trials.closes(trials.going_on(10)[1].mean(), 0.5):
+            return None
+        freed = trials.undecayed()
+        if not trials.closes(freed):
+            return None
+        text = (
+            f"A weight decay of {number(decay)} keeps the weights too small for these targets. "
+            f"Without it the error falls to {percent(freed)}."
+        )
+        return Finding("too-small", text, {"weight_decay": decay, "error_without_decay": freed})
+
+    def paralysed(self) -> Finding | None:
+        """Saturation from the start, where an ordinary start does better."""
+        sign, trials = symptoms.paralysed(self.case), self.trials
+        if sign is None or (sign.since or 0) > self.case.run.steps / 20:
+            return None
+        deep = sign.evidence["saturated_share"] > 0.8
+        return sign if deep or trials.closes(trials.redrawn(), 0.5, trials.misfit) else None
+
+    def vanishing(self) -> Finding | None:
+        sign, dead = symptoms.vanishing(self.case), symptoms.dead(self.case)
+        if sign and dead and dead.evidence["share_of_layer"] >= 0.5:
+            return self.dead()
+        return sign if self.trials.misfit - self.trials.floor > 0.1 else None
+
+    def dead(self) -> Finding | None:
+        """Dead neurons that are many, or that help when they are brought back."""
+        sign, trials = symptoms.dead(self.case), self.trials
+        if sign is None or sign.evidence["share_of_layer"] >= 0.25:
+            return sign
+        revived = trials.from_network(with_neurons_moved(self.case))
+        return sign if trials.closes(revived, 0.5) else None
+
+    def slow(self) -> Finding | None:
+        trials = self.trials
+        if self.unsettled() and trials.closes(trials.going_on(10)[1].mean(), 0.5, trials.misfit):
+            if not self._still_falling():
+                return None if self.local_minimum() else self.unsettled()
+            return self.unfinished(10)
+        if trials.closes(trials.going_on(10)[1].mean()):
+            return self.unfinished(10)
+        if low := self.rate_too_low():
+            return low
+        if trials.closes(trials.going_on(100)[1].mean(), 0.5):
+            return self.unfinished(100)
+        return None
+
+    def _still_falling(self) -> bool:
+        """Whether the last half of the run made steady progress, and not just noise."""
+        history = self.case.run.history
+        late = history.losses[history.steps >= self.case.run.steps / 4]
+        halves = [np.median(half) for half in np.array_split(late, 2) if len(half)]
+        return len(late) < 8 or bool(halves[1] < 0.75 * halves[0])
+
+    def unfinished(self, times: int) -> Finding:
+        steps, misfits = self.trials.going_on(times)
+        text = (
+            f"It stopped too soon: {steps:,} more steps take the error from "
+            f"{percent(self.trials.misfit)} to {percent(misfits.mean())}."
+        )
+        if misfits.mean() > 0.9 * self.trials.misfit:
+            text = "The loss is still falling, slowly, and the network can do better."
+        evidence = {"more_steps": float(steps), "error_after_them": float(misfits.mean())}
+        return Finding("unfinished", text, evidence, self.case.run.steps)
+
+    def rate_too_low(self) -> Finding | None:
+        """Two neighbouring higher rates both work: one alone may be a lucky jump."""
+        case, trials = self.case, self.trials
+        if not case.known_recipe:
+            return None
+        rate = case.task.recipe.learning_rate
+        for factor, beyond in zip(_HIGHER, _HIGHER[1:], strict=False):
+            if trials.at_rate(factor) > 2 * max(trials.misfit, 1.0):
+                break
+            steady = trials.at_rate(factor / 3) < 0.95 * trials.misfit or trials.closes(
+                trials.at_rate(beyond)
+            )
+            if trials.closes(trials.at_rate(factor), 0.7) and steady:
+                best = min(factor, beyond, key=trials.at_rate)
+                text = (
+                    f"At a rate of {number(rate)} the steps are too small. From the same start, "
+                    f"{number(rate * best)} gets the error to {percent(trials.at_rate(best))}."
+                )
+                evidence = {"rate": rate, "better_rate": rate * best}
+                return Finding(
+                    "rate-too-low", text, evidence | {"error_at_better_rate": trials.at_rate(best)}
+                )
+        return None
+
+    def local_minimum(self) -> Finding | None:
+        """Neither going on nor a lower rate helps, yet the same shape can do clearly better."""
+        case, trials = self.case, self.trials
+        steps, further = trials.going_on(100)
+        settled = min(case.misfits(trials.settled), further, key=np.mean)
+        witness = self.rivals.beating(self.rivals.same, settled, _LEAST_GAIN)
+        if witness is None or (steps < case.steps and self._still_falling() and case.recorded):
+            return None
+        if trials.closes(further.mean(), 0.5):
+            return None
+        best = case.loss(witness.network)
+        who = "The best network of this shape" if self.rivals.solvable else "Another start"
+        text = (
+            f"{steps:,} more steps, and then lower rates, leave the error at "
+            f"{percent(settled.mean())}. {who} has {percent(witness.misfits.mean())}: a loss of "
+            f"{number(best)}, which the run is {number(case.run.loss - best)} above."
+        )
+        evidence = {"loss": case.run.loss, "witness_loss": best, "more_steps": float(steps)}
+        evidence["settled_error"] = float(settled.mean())
+        since = symptoms.level_since(case)
+        return Finding("local-minimum", text, evidence, since, witness=witness.network)

@@ -1,0 +1,130 @@
+"""`diagnose`: is the run healthy, and if not, why?"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from backscope.data.dataset import Data
+from backscope.doctor.case import Case
+from backscope.doctor.causes import Reasoning
+from backscope.doctor.findings import Diagnosis, Finding, percent
+from backscope.doctor.overfitting import overfitting
+from backscope.doctor.remedies import advice
+from backscope.doctor.rivals import Rival, Rivals
+from backscope.errors import real
+from backscope.network.network import Network
+from backscope.training.run import Run
+from backscope.wording import listed, number
+
+NEAR = 0.01  # of the targets' variance: this close to the best is healthy
+_TOO_SMALL = 0.02  # what a roomier network must gain
+
+
+def diagnose(
+    run: Run | Network,
+    data: Data | None = None,
+    *,
+    good_enough: float | None = None,
+    **options: Any,
+) -> Diagnosis:
+    """Say whether a run is healthy, and otherwise why not, the root cause first.
+
+    A trained network needs its `data`, and takes `train`'s options to say how it was trained.
+    `good_enough` is a loss that settles the question: healthy at or under it, and not above.
+
+    >>> import backscope as bs
+    >>> bs.diagnose(bs.example("stuck")).kinds
+    ('coalesced-neurons', 'local-minimum')
+    """
+    case = Case.of(run, data, options)
+    return examine(Standard(case, good_enough))
+
+
+class Standard:
+    """What counts as good for a case's data and shape."""
+
+    def __init__(self, case: Case, good_enough: float | None) -> None:
+        self.case, self.rivals = case, Rivals(case)
+        self.good_enough = None if good_enough is None else real("good_enough", good_enough, 0)
+
+    def shortfall(self, network: Network) -> tuple[Rival | None, Rival | None]:
+        """The rivals that show `network` to be poor: of the same shape, and roomier."""
+        case, rivals, misfits = self.case, self.rivals, self.case.misfits(network)
+        if self.good_enough is not None:
+            if case.loss(network) <= self.good_enough:
+                return None, None
+            same = rivals.best(rivals.same)
+            if case.loss(same.network) <= self.good_enough:
+                return same, None
+            return rivals.beating(rivals.same, misfits, NEAR), rivals.best([same, *rivals.roomier])
+        sorted_out = self._sorts_every_row(network)
+        near = 5 * NEAR if sorted_out else NEAR
+        if misfits.mean() <= near:
+            return None, None
+        same = rivals.beating(rivals.same, misfits, near)
+        return same, rivals.beating(rivals.roomier, misfits, max(near, _TOO_SMALL))
+
+    def _sorts_every_row(self, network: Network) -> bool:
+        """Whether it is a classifier that gets every row right."""
+        case = self.case
+        targets = case.targets(case.judged)
+        if not np.isin(targets, (0, 1)).all():
+            return False
+        return bool((np.abs(network.outputs(case.judged.inputs) - targets) < 0.5).all())
+
+
+def examine(standard: Standard) -> Diagnosis:
+    case = standard.case
+    with np.errstate(all="ignore"):
+        misfit, findings = case.misfit(case.network), _findings(standard)
+    measure = "deviation" if case.task.recipe.loss == "absolute" else "variance"
+    error = f"the error is {percent(misfit)}{' of' * (misfit < 100)} the targets' {measure}"
+    if findings:
+        verdict = f"Not healthy ({listed(finding.kind for finding in findings)}): {error}."
+    elif standard.good_enough is not None:
+        verdict = f"Healthy: the loss, {number(case.run.loss)}, is good enough."
+    else:
+        rest = "" if misfit <= NEAR else ", and no network that was tried does clearly better"
+        verdict = f"Healthy: {error}{rest}."
+    finished = [
+        replace(each, advice=advice(case, each), since=each.since if case.recorded else None)
+        for each in findings
+    ]
+    return Diagnosis(verdict, tuple(finished), {"loss": case.run.loss, "error": misfit})
+
+
+def _findings(standard: Standard) -> list[Finding]:
+    case, rivals = standard.case, standard.rivals
+    if overfit := overfitting(case, rivals):
+        return [overfit]
+    same, roomier = standard.shortfall(case.network)
+    if not (same or roomier):
+        return []
+    own = rivals.best(rivals.same)
+    misfits = min(own.misfits, case.misfits(case.network), key=np.mean)
+    if roomier and same and standard.good_enough is None:
+        roomier = rivals.beating(rivals.roomier, misfits, _TOO_SMALL)
+    small = [_too_small(case, float(misfits.mean()), roomier)] if roomier else []
+    reasoning = Reasoning(case, rivals, own)
+    if same is None:
+        return [*reasoning.of_the_setup(), *small]
+    causes = reasoning.findings()
+    if roomier and not reasoning.blown_up and not reasoning.of_the_setup():
+        for_size, for_training = own.level - roomier.level, reasoning.trials.misfit - own.level
+        if for_size > for_training:
+            return [*small, *causes]
+    return [*causes, *small]
+
+
+def _too_small(case: Case, own: float, roomier: Rival) -> Finding:
+    shape = case.shape
+    linear = all(each.name == "linear" for each in shape.hidden)
+    why = "With no non-linear hidden layer, the" if linear else "The"
+    text = (
+        f"{why} best {shape} that was found has an error of {percent(own)}, and a "
+        f"{roomier.network.shape} has {percent(roomier.misfits.mean())}."
+    )
+    evidence = {"best_error": own, "roomier_error": float(roomier.misfits.mean())}
+    layers = tuple(range(len(shape.hidden)))
+    return Finding("too-small", text, evidence, 0, layers, witness=roomier.network)

@@ -1,0 +1,76 @@
+"""What a diagnosis is made of."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from backscope.network.network import Network
+from backscope.wording import Printable, Table, number
+
+Kind = Literal[
+    "diverged",
+    "rate-too-high",
+    "rate-too-low",
+    "unfinished",
+    "local-minimum",
+    "coalesced-neurons",
+    "dead-neurons",
+    "paralysis",
+    "vanishing-gradient",
+    "symmetric-start",
+    "unscaled-data",
+    "unreachable-targets",
+    "too-small",
+    "overfitting",
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """Layers and neurons are indices, from 0; the explanation counts from 1, as people do."""
+
+    kind: Kind
+    explanation: str
+    evidence: dict[str, float]
+    since: int | None = 0  # the step at which it began; None without a recorded history
+    layers: tuple[int, ...] = ()
+    neurons: tuple[int, ...] = ()  # of the first of `layers`
+    witness: Network | None = None  # a network that does clearly better
+    advice: str = ""
+
+    def __str__(self) -> str:
+        when = f" (from step {self.since:,})" if self.since else ""
+        return f"{self.kind}{when}: {self.explanation} {self.advice}".rstrip()
+
+    def facts(self) -> dict[str, Any]:
+        facts = asdict(replace(self, witness=None))
+        if self.witness:
+            plain = self.witness.unscaled()
+            facts["witness"] = {"weights": plain.weights, "biases": plain.biases}
+        return facts
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis(Printable):
+    verdict: str
+    findings: tuple[Finding, ...] = ()  # the root cause first
+    evidence: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def healthy(self) -> bool:
+        return not self.findings
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        return tuple(finding.kind for finding in self.findings)
+
+    def facts(self) -> dict[str, Any]:
+        findings = [finding.facts() for finding in self.findings]
+        return {"healthy": self.healthy, **vars(self), "findings": findings}
+
+    def blocks(self) -> list[str | Table]:
+        return [self.verdict, *(f"{i}. {each}" for i, each in enumerate(self.findings, 1))]
+
+
+def percent(share: float) -> str:
+    """An error as a share of the targets' variance."""
+    return f"{number(100 * share, 2)}%" if share < 100 else f"{number(share, 2)} times"

@@ -1,0 +1,191 @@
+"""What can be achieved on a case's data: by its own shape, and by a roomier network."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from backscope.arrays import Floats, Ints
+from backscope.doctor.case import Case, affordable
+from backscope.network.activation import Activation
+from backscope.network.building import hinge
+from backscope.network.drawing import draw
+from backscope.network.network import Network
+from backscope.network.scaling import Scaling
+from backscope.network.shape import Shape
+from backscope.training import schedule
+from backscope.training.task import Rows, Task
+from backscope.training.training import planned
+
+FOLDS = 4
+_STEPS, _SECONDS = 8_000, 0.03  # for one of a rival's trainings
+_MOST_STARTS, _MOST_EXACT_NEURONS = 32, 30
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """A network, and its error on each judged row.
+
+    `freedom` counts the parameters that could fit those rows' noise. It is 0 where each error
+    was measured with that row left out of training, and where the data has no noise.
+    """
+
+    network: Network
+    misfits: Floats
+    freedom: int
+
+    @property
+    def level(self) -> float:
+        """The mean error, with what was gained by fitting noise given back."""
+        rows = len(self.misfits)
+        return float(self.misfits.mean()) * rows / max(rows - self.freedom, 1)
+
+    def beats(self, misfits: Floats, margin: float) -> bool:
+        """Whether it is better by more than `margin`, and by more than luck or fitted noise."""
+        gains, own, rows = misfits - self.misfits, self.misfits.mean(), len(misfits)
+        chance = self.freedom * np.log(rows) * own / max(rows - self.freedom, 1)
+        if gains.mean() <= max(margin, chance, 0.07 * own):
+            return False
+        rest = np.argsort(gains)[: -2 if rows > 8 else None]  # one or two rows could be outliers
+        return paired_z(gains) > 3 or bool(misfits[rest].sum() > 3 * self.misfits[rest].sum())
+
+
+def paired_z(gains: Floats) -> float:
+    return float(gains.mean() * np.sqrt(len(gains)) / (gains.std() or 1e-300))
+
+
+class Rivals:
+    """Trained only when asked for. Each list holds the ways of measuring one network."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+
+    @cached_property
+    def exact(self) -> bool:
+        """Whether the data is a truth table, or too small to hold anything but what it shows."""
+        data = self.case.judged
+        levels = [len(np.unique(column)) for column in data.inputs.T[:16]]
+        whole_table = max(levels) <= 3 and len(np.unique(data.inputs, axis=0)) == np.prod(levels)
+        return len(data) <= 6 or bool(whole_table and len(data) == np.prod(levels))
+
+    @property
+    def solvable(self) -> bool:
+        """Whether the best network of the case's shape is a broken line that can be searched."""
+        case = self.case
+        few = case.shape.sizes[1] <= _MOST_EXACT_NEURONS and not case.task.recipe.frozen
+        return case.shape.hinge and few and np.ptp(case.data.inputs) > 0
+
+    @cached_property
+    def same(self) -> list[Rival]:
+        case = self.case
+        if self.solvable:
+            return [self._optimal(case.shape.sizes[1], case.shape.output_bias)]
+        return self._trained(case.shape, keeps_frozen=bool(case.task.recipe.frozen))
+
+    @cached_property
+    def roomier(self) -> list[Rival]:
+        case, sizes = self.case, self.case.shape.sizes
+        if self.solvable:
+            widths = {sizes[1] + 1, sizes[1] + 3, min(2 * sizes[1] + 8, 20)}
+            return [self._optimal(n, True) for n in sorted(widths) if 4 * n < len(case.judged)]
+        chances = case.network.classes or case.task.recipe.loss == "cross-entropy"
+        hidden = (24, 24) if sizes[0] <= 8 else (48,)
+        output = case.shape.output if chances else Activation("linear")
+        tanh = (Activation("tanh"),) * len(hidden)
+        return self._trained(Shape((sizes[0], *hidden, sizes[-1]), tanh, output))
+
+    def best(self, rivals: list[Rival]) -> Rival:
+        return min(rivals, key=lambda rival: rival.level)
+
+    def beating(self, rivals: list[Rival], misfits: Floats, margin: float) -> Rival | None:
+        winners = [rival for rival in rivals if rival.beats(misfits, margin)]
+        return self.best(winners) if winners else None
+
+    def unseen(self) -> Rival | None:
+        """The best rival whose errors were measured on rows that it did not train on."""
+        tested = [] if self.exact else [r for r in self.same + self.roomier if not r.freedom]
+        return self.best(tested) if tested else None
+
+    def _optimal(self, neurons: int, output_bias: bool) -> Rival:
+        from backscope.brokenline.witness import best_hinge
+
+        case = self.case
+        inputs, targets = case.data.inputs, case.network.targets(case.data)
+        best = best_hinge(inputs[:, 0], targets[:, 0], neurons, output_bias)
+        x, y = Scaling.standard(inputs), Scaling.standard(targets, centre=output_bias)
+        line = hinge(
+            weights=best.weights * x.scale / y.scale,
+            biases=-x.to_training(best.origins),
+            output_bias=float(y.to_training(np.array([best.output_bias]))[0])
+            if output_bias
+            else None,
+        )
+        network = replace(
+            case.network, shape=line.shape, parameters=line.parameters, x_scaling=x, y_scaling=y
+        )
+        return Rival(network, case.misfits(network), 0 if self.exact else 2 * neurons + output_bias)
+
+    def _trained(self, shape: Shape, keeps_frozen: bool = False) -> list[Rival]:
+        """Adam on scaled data, from the best of several starts."""
+        case, recipe = self.case, self.case.task.recipe
+        net = case.task.start if keeps_frozen else replace(shape, init="random", init_size=None)
+        task = planned(
+            net, case.data, {"loss": recipe.loss, "frozen": recipe.frozen * keeps_frozen}
+        )
+        steps = affordable(task, _STEPS, _SECONDS)
+        task = _best_start(task.changed(halving=max(steps // 4, 1)), steps)
+        rows, freedom = len(case.data), int(task.free.sum())
+        rivals = []
+        if not self.exact and rows < 20 * freedom:
+            checks = schedule.marks(steps, 2)
+            misfits = left_out(case, task, checks)
+            stop = int(misfits.mean(axis=1).argmin())
+            rivals.append(Rival(after(task, int(checks[stop])), misfits[stop], 0))
+        if self.exact or rows > 2 * freedom:
+            network = after(task, steps)
+            judged_freedom = -(-freedom * len(case.judged) // rows)
+            rivals.append(
+                Rival(network, case.misfits(network), 0 if self.exact else judged_freedom)
+            )
+        return rivals
+
+
+def after(task: Task, steps: int) -> Network:
+    """Where `task` is after `steps` steps, without the cost of a record."""
+    machine = task.machine()
+    machine.advance([steps])
+    return task.start.having(machine.parameters)
+
+
+def left_out(case: Case, task: Task, steps: Ints) -> Floats:
+    """(steps, judged rows): each row's error when `task` trains without it and its fold."""
+    folds = np.random.default_rng(0).permutation(len(case.judged)) % FOLDS
+    misfits = np.empty((len(steps), len(folds)))
+    for fold in range(FOLDS):
+        seen = np.delete(np.arange(len(case.data)), case.judged_rows[folds == fold])
+        part = replace(task, training=Rows(task.training.x[seen], task.training.y[seen]))
+        machine = part.changed(batch_size=min(task.recipe.batch_size, len(seen))).machine()
+        trace, unseen = (
+            np.empty((len(steps), task.start.shape.count)),
+            case.judged.take(folds == fold),
+        )
+        machine.advance(steps, trace)
+        for row, parameters in zip(misfits, trace, strict=True):
+            row[folds == fold] = case.misfits(task.start.having(parameters), unseen)
+    return misfits
+
+
+def _best_start(task: Task, steps: int) -> Task:
+    """The smaller the network, the more its start matters, and the more are tried."""
+    trial = max(steps // 8, 1)
+    count = int(np.clip(affordable(task, np.inf, 2 * _SECONDS) // trial, 2, _MOST_STARTS))
+    shape = replace(task.start.shape, init="random", init_size=None)
+    drawn = draw(shape, task.training.x, np.random.default_rng(0), count)
+    starts = np.where(task.free, drawn, task.start.parameters)
+    machine, rows, losses = task.machine(), task.training.thinned(1_000), []
+    for start in starts:
+        machine.restore(0, 0.0)
+        machine.parameters[:] = start
+        machine.advance([trial])
+        losses.append(task.loss(machine, rows))
+    return task.starting(starts[np.argmin(np.nan_to_num(losses, nan=np.inf))])
