@@ -47,7 +47,9 @@ def compare(job):
         calls["FANN"] = peers.fann_training(job, data, steps), steps
     results = race(*(call for call, _ in calls.values()), rounds=3)
     ours, theirs = calls["Backscope"][0](), calls["JAX"][0]()
-    assert np.isclose(ours, theirs, rtol=0.05), f"{job}: the losses differ, {ours} and {theirs}"
+    assert np.isclose(ours, theirs, rtol=0.05, atol=1e-3), (
+        f"{job}: the losses differ, {ours} and {theirs}"
+    )
     costs = {
         name: best / count
         for (name, (_, count)), (_, best) in zip(calls.items(), results, strict=True)

@@ -99,7 +99,9 @@ def test_every_step_matches_pytorch(settings, hidden, output, loss):
 @pytest.mark.parametrize("settings", OPTIMIZERS, ids=str)
 @pytest.mark.parametrize("batch", [1, 3, 16, 70, 300])
 @pytest.mark.parametrize(
-    "sizes", [[1, 1], [2, 21, 9, 1], [40, 37, 33, 2], [1, 1100, 1], [9, 1, 17]], ids=str
+    "sizes",
+    [[1, 1], [2, 21, 9, 1], [40, 37, 33, 2], [1, 1100, 1], [9, 1, 17], [3, 500, 410, 2]],
+    ids=str,
 )
 def test_every_kind_of_product_matches_pytorch(settings, batch, sizes):
     start, data = (

@@ -4,16 +4,22 @@ import math
 
 from backscope.engine.compiling import inlined
 from backscope.engine.lanes import Number, as_exponent, cos, fma, sin, where
-from backscope.engine.matrix import Matrix, block, packed
+from backscope.engine.matrix import Matrix
+from backscope.engine.products import tiers
 
 NAMES = ("linear", "relu", "leaky-relu", "sigmoid", "tanh", "sine", "softmax")
 LINEAR, RELU, LEAKY_RELU, SIGMOID, TANH, SINE, SOFTMAX = range(len(NAMES))
+STRETCHED = len(NAMES)  # a sigmoid with a gain or range of its own
 LEAK = 0.01
 
 _LOG2_E = 1 / math.log(2)
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # k * high is exact
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a biased, whole exponent in the lowest bits
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
+
+
+def code(name: str, shape: tuple[float, float, float]) -> int:
+    return NAMES.index(name) if shape == (1, 0, 1) else STRETCHED
 
 
 @inlined
@@ -32,6 +38,13 @@ def exp_parts(x: Number) -> tuple[Number, Number]:
 
 
 @inlined
+def _logistic(net: Number) -> Number:
+    """1 / (1 + e^-net)"""
+    scale, rest = exp_parts(-1.0 * net)
+    return 1.0 / fma(scale, rest, scale + 1.0)
+
+
+@inlined
 def activate(kind: int, shape: Matrix, net: Matrix, out: Matrix, slope: Matrix) -> None:
     """Overwrite `out` with f(net) and `slope` with f'(net). All three are (units, samples).
 
@@ -40,12 +53,10 @@ def activate(kind: int, shape: Matrix, net: Matrix, out: Matrix, slope: Matrix) 
     """
     if kind == SOFTMAX:
         _lower_to_zero(net, out)
-    size = net.rows * net.columns
-    nets, last_nets = packed(block(out if kind == SOFTMAX else net, 0, 1, size), 8)
-    outs, last_outs = packed(block(out, 0, 1, size), 8)
-    slopes, last_slopes = packed(block(slope, 0, 1, size), 8)
-    _activate(kind, shape, nets, outs, slopes)
-    _activate(kind, shape, last_nets, last_outs, last_slopes)
+    nets, outs, slopes = tiers(out if kind == SOFTMAX else net), tiers(out), tiers(slope)
+    _activate(kind, shape, nets[0], outs[0], slopes[0])
+    _activate(kind, shape, nets[1], outs[1], slopes[1])
+    _activate(kind, shape, nets[2], outs[2], slopes[2])
     if kind == SOFTMAX:
         _share_out(out)
 
@@ -63,10 +74,13 @@ def _activate(kind: int, shape: Matrix, nets: Matrix, out: Matrix, slope: Matrix
         elif kind == LEAKY_RELU:
             out[0, j] = where(net > 0.0, net, LEAK * net)
             slope[0, j] = where(net > 0.0, 1.0, LEAK)
-        elif kind == SIGMOID:  # o = 1 / (1 + e^-net), o' = o (1 - o)
+        elif kind == SIGMOID:
+            o = _logistic(net)
+            out[0, j] = o
+            slope[0, j] = o * (1.0 - o)
+        elif kind == STRETCHED:
             gain, low, span = shape[0, 0], shape[1, 0], shape[2, 0]
-            scale, rest = exp_parts((0.0 - gain) * net)
-            o = 1.0 / fma(scale, rest, scale + 1.0)
+            o = _logistic(gain * net)
             out[0, j] = fma(span, o, low)
             slope[0, j] = gain * span * o * (1.0 - o)
         elif kind == TANH:  # o = (e^2net - 1) / (e^2net + 1), o' = 1 - o^2
@@ -81,6 +95,21 @@ def _activate(kind: int, shape: Matrix, nets: Matrix, out: Matrix, slope: Matrix
             scale, rest = exp_parts(net)
             out[0, j] = fma(scale, rest, scale)
             slope[0, j] = 1.0
+
+
+@inlined
+def times_slopes(errors: Matrix, slope: Matrix) -> None:
+    """Overwrite each unit's error with its delta."""
+    deltas, slopes = tiers(errors), tiers(slope)
+    _times(deltas[0], slopes[0])
+    _times(deltas[1], slopes[1])
+    _times(deltas[2], slopes[2])
+
+
+@inlined
+def _times(values: Matrix, factors: Matrix) -> None:
+    for j in range(values.columns):
+        values[0, j] = values[0, j] * factors[0, j]
 
 
 @inlined

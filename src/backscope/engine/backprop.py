@@ -12,14 +12,14 @@ Delta is minus the gradient, and carries the 1 / batch that makes the sum a mean
 from typing import Any
 
 from backscope.arrays import Floats, Ints, Values
-from backscope.engine.activations import SOFTMAX, activate, through_softmax
+from backscope.engine.activations import SOFTMAX, activate, through_softmax, times_slopes
 from backscope.engine.compiling import kernel, part, pasted
 from backscope.engine.lanes import Number
 from backscope.engine.layout import Layer, Plan, each_layer, layer_at, plan_at
 from backscope.engine.losses import CROSS_ENTROPY, costs, cross_entropies, errors
-from backscope.engine.matrix import Matrix, block, packed, whole
+from backscope.engine.matrix import Matrix, block, whole
 from backscope.engine.optimizers import update
-from backscope.engine.products import multiply
+from backscope.engine.products import multiply, transposed
 from backscope.engine.samples import gather, gather_apart, shuffle
 
 Rows = tuple[Floats, Floats, Ints, Ints]  # inputs, targets, orders (one, or one a lane), seeds
@@ -44,23 +44,22 @@ def backward_layer(
     layer: Layer, memory: Matrix, samples: int, pulls_at: int, scale: Number, add: bool
 ) -> None:
     """Turn the layer's errors into deltas, pass them down, and work out each weight's pull."""
-    weights = block(memory, layer.weights_at, layer.inputs, layer.units)
-    below = block(memory, layer.input_at, layer.inputs + 1, samples)
     delta = block(memory, layer.delta_at, layer.units, samples)
+    wide, one = layer.wide > 0, memory[layer.input_at + layer.inputs * samples, 0]
     if layer.sloped and layer.activation == SOFTMAX:
         through_softmax(block(memory, layer.out_at, layer.units, samples), delta)
     elif layer.sloped:
-        deltas, last_deltas = packed(block(memory, layer.delta_at, 1, layer.units * samples), 8)
-        slopes, last_slopes = packed(block(memory, layer.slope_at, 1, layer.units * samples), 8)
-        for j in range(deltas.columns):
-            deltas[0, j] = deltas[0, j] * slopes[0, j]
-        for j in range(last_deltas.columns):
-            last_deltas[0, j] = last_deltas[0, j] * last_slopes[0, j]
+        times_slopes(delta, block(memory, layer.slope_at, layer.units, samples))
     if layer.error_below_at >= 0:
+        weights = block(memory, layer.weights_at, layer.inputs, layer.units)
         error_below = block(memory, layer.error_below_at, layer.inputs, samples)
-        multiply(weights, delta, error_below, below[layer.inputs, 0], False, layer.wide > 0)
-    pulls = block(memory, pulls_at + layer.weights_at, layer.inputs + 1, layer.units)
-    multiply(below, delta.T, pulls, scale, add, layer.wide > 0)
+        multiply(weights, delta, error_below, one, False, wide)
+    first, rows = layer.first_row, layer.last_row - layer.first_row
+    if rows > 0:
+        below = block(memory, layer.input_at + first * samples, rows, samples)
+        pulls = block(memory, pulls_at + layer.weights_at + first * layer.units, rows, layer.units)
+        spare = block(memory, layer.spare_at, samples, layer.units)
+        multiply(below, transposed(delta, spare, rows), pulls, scale, add, wide)
 
 
 forward = each_layer(forward_layer)

@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from llvmlite.binding import get_host_cpu_features
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -17,7 +18,9 @@ PLAIN, MOMENTUM, ADAM = range(3)
 
 _CHUNK = 64  # samples at once: a large batch goes through in chunks that stay in the cache
 _WIDE_CHUNK = 256
-_WIDE_WEIGHTS, _WIDE_BATCH = 1024, 4  # a layer goes to BLAS from these sizes on
+# A layer goes to BLAS from these sizes on. With 512-bit registers our own product leads for longer.
+_WIDE_WEIGHTS = 200_000 if get_host_cpu_features().get("avx512f") else 1_024
+_WIDE_BATCH = 4
 
 
 class Layer(NamedTuple):
@@ -33,7 +36,10 @@ class Layer(NamedTuple):
     out_at: int  # with room for the row of ones
     slope_at: int
     delta_at: int
+    spare_at: int
     sloped: int  # false where the loss has already cancelled the slope
+    first_row: int  # of the weights: the rows outside these are frozen, and get no pull
+    last_row: int
 
 
 class Plan(NamedTuple):
@@ -43,7 +49,7 @@ class Plan(NamedTuple):
     loss: int
     optimizer: int
     halving: int  # the rate at step n is rate / (1 + n / halving); 0 keeps it constant
-    direct: int  # the pulls go straight into the weights: plain descent with nothing frozen
+    direct: int  # the pulls go straight into the weights: plain descent that needs no mask
     parameters: int
     state: int  # numbers in a checkpoint
     pull_at: int  # minus the gradient, followed by the mask of free parameters
@@ -73,9 +79,9 @@ def chunk_size(sizes: Sequence[int], batch: int) -> int:
 def lanes_for(sizes: Sequence[int], batch: int) -> int:
     """How many members of a sweep to train at once: as many as the fastest cache holds."""
     parameters = count_parameters(sizes)
-    if parameters > 1500 or any(wide_layers(sizes, batch)):
+    if parameters > 1000 or any(wide_layers(sizes, batch)):
         return 1  # one such network fills the vector registers by itself
-    return 32 if parameters + 4 * sum(sizes) * min(batch, _CHUNK) <= 160 else 8
+    return 32 if parameters <= 150 else 16
 
 
 class Allocator:

@@ -31,7 +31,8 @@ class Method(NamedTuple):
     optimizer: int = layout.PLAIN
     shuffle: bool = False
     halving: int = 0
-    plain: bool = False  # no frozen parameter and no weight decay
+    plain: bool = False  # no weight decay, and nothing frozen but what `fixed` says
+    fixed: tuple[tuple[bool, bool], ...] = ()  # for each layer: all its weights, all its biases
 
 
 class Signals(NamedTuple):
@@ -50,7 +51,7 @@ class Machine:
     """
 
     def __init__(self, wiring: Wiring, method: Method, lanes: int = 1) -> None:
-        self.plan, self.layers, self._tables = _laid_out(wiring[:2], method)
+        self.plan, self.layers, self._tables = _laid_out(wiring, method)
         self.lanes, self._members = lanes, (lanes,) if lanes > 1 else ()
         self.memory = _aligned_zeros((self.plan.size, *self._members))
         self._numbers = self._as_numbers(self.memory)
@@ -165,10 +166,8 @@ class Machine:
 
 
 @functools.lru_cache(maxsize=256)
-def _laid_out(
-    wiring: tuple[tuple[int, ...], tuple[str, ...]], method: Method
-) -> tuple[Plan, tuple[Layer, ...], tuple[Ints, Ints]]:
-    sizes, names = wiring
+def _laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], tuple[Ints, Ints]]:
+    sizes, names, shapes = wiring
     chunk, wide = layout.chunk_size(sizes, method.batch), layout.wide_layers(sizes, method.batch)
     parameters = layout.count_parameters(sizes)
     state = layout.state_size(parameters, method.optimizer)
@@ -177,6 +176,8 @@ def _laid_out(
     take(state)
     pull_at, settings_at = take(0 if direct else 2 * parameters), take(4)
     layers: list[Layer] = []
+    fixed = method.fixed or ((False, False),) * len(names)
+    spare_at = take(max(sizes[1:]) * chunk)
     input_at, error_below_at = take((sizes[0] + 1) * chunk), -1
     for index, units in enumerate(sizes[1:]):
         net_at, out_at, slope_at, delta_at = (take((units + 1) * chunk + 8) for _ in range(4))
@@ -184,7 +185,7 @@ def _laid_out(
             Layer(
                 inputs=sizes[index],
                 units=units,
-                activation=activations.NAMES.index(names[index]),
+                activation=activations.code(names[index], shapes[index]),
                 wide=int(wide[index]),
                 weights_at=layout.count_parameters(sizes[: index + 1]),
                 shape_at=take(3),
@@ -194,7 +195,10 @@ def _laid_out(
                 out_at=out_at,
                 slope_at=slope_at,
                 delta_at=delta_at,
+                spare_at=spare_at,
                 sloped=int(index < len(names) - 1 or method.loss != "cross-entropy"),
+                first_row=sizes[index] * fixed[index][0],
+                last_row=sizes[index] + 1 - fixed[index][1],
             )
         )
         input_at, error_below_at = out_at, delta_at

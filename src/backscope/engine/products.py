@@ -7,7 +7,7 @@ member of a sweep, trained again by itself, gets the same bits.
 from backscope.engine.blas import gemm
 from backscope.engine.compiling import inlined
 from backscope.engine.lanes import Number, fma, fold
-from backscope.engine.matrix import Matrix, adjacent, grouped, packed
+from backscope.engine.matrix import Matrix, adjacent, block, grouped, packed
 
 
 @inlined
@@ -22,21 +22,63 @@ def multiply(a: Matrix, b: Matrix, c: Matrix, scale: Number, add: bool, wide: bo
             a, b, c = b.T, a.T, c.T
         if adjacent(b):
             (b_packs, b), (c_packs, c) = packed(b, 16), packed(c, 16)
-            _across_sums(a, b_packs, c_packs, scale, add)
+            done = _four_rows(a, b_packs, c_packs, scale, add)
+            _across_sums(a, b_packs, c_packs, scale, add, done)
             (b_fours, b), (c_fours, c) = packed(b, 4), packed(c, 4)
-            _across_sums(a, b_fours, c_fours, scale, add)
-        _across_sums(a, b, c, scale, add)
+            _across_sums(a, b_fours, c_fours, scale, add, 0)
+        _across_sums(a, b, c, scale, add, 0)
 
 
 @inlined
-def _across_sums(a: Matrix, b: Matrix, c: Matrix, scale: Number, add: bool) -> None:
+def transposed(m: Matrix, spare: Matrix, uses: int) -> Matrix:
+    """`m.T`: copied into `spare` if whole packs, each used `uses` times, will repay the copy."""
+    if m.rows < 16 or m.columns == 1 or uses < 10:
+        return m.T
+    for i in range(m.columns):
+        for j in range(m.rows):
+            spare[i, j] = m[j, i]
+    return spare
+
+
+@inlined
+def tiers(m: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """A dense matrix as one row, in the packs that `multiply` writes: of 16, 4 and 1.
+
+    Reading a pack that was written as smaller ones would stall the processor.
+    """
+    sixteens, rest = packed(block(m, 0, 1, m.rows * m.columns), 16)
+    fours, ones = packed(rest, 4)
+    return sixteens, fours, ones
+
+
+@inlined
+def _across_sums(a: Matrix, b: Matrix, c: Matrix, scale: Number, add: bool, first: int) -> None:
     """The textbook loops. Where `b` and `c` are packed, several sums advance at once."""
     for j in range(c.columns):
-        for i in range(c.rows):
+        for i in range(first, c.rows):
             total = a[i, 0] * b[0, j]
             for k in range(1, a.columns):
                 total = fma(a[i, k], b[k, j], total)
             c[i, j] = fma(scale, total, c[i, j]) if add else total
+
+
+@inlined
+def _four_rows(a: Matrix, b: Matrix, c: Matrix, scale: Number, add: bool) -> int:
+    """The same for four rows at once, which share each load of `b`. Returns the rows done."""
+    rows: int = c.rows - c.rows % 4
+    for j in range(c.columns):
+        for i in range(0, rows, 4):
+            x = b[0, j]
+            p, q, r, s = a[i, 0] * x, a[i + 1, 0] * x, a[i + 2, 0] * x, a[i + 3, 0] * x
+            for k in range(1, a.columns):
+                x = b[k, j]
+                p, q = fma(a[i, k], x, p), fma(a[i + 1, k], x, q)
+                r, s = fma(a[i + 2, k], x, r), fma(a[i + 3, k], x, s)
+            if add:
+                p, q = fma(scale, p, c[i, j]), fma(scale, q, c[i + 1, j])
+                r, s = fma(scale, r, c[i + 2, j]), fma(scale, s, c[i + 3, j])
+            c[i, j], c[i + 1, j], c[i + 2, j], c[i + 3, j] = p, q, r, s
+    return rows
 
 
 @inlined

@@ -11,7 +11,7 @@ from backscope.engine.layout import Layer, Plan
 Kernel = Callable[..., None]
 
 _SMALL = 2_000  # parameters times batch; above it, the loops' overhead no longer matters
-_LONG = 400_000  # steps; compiling takes about half a second, once for each shape
+_LONG = 200_000  # steps; compiling takes about half a second, and is kept on disk
 
 _made: dict[object, Kernel] = {}
 _making = threading.Lock()

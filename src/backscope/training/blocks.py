@@ -46,7 +46,7 @@ def train_block(members: Members, block: range, stop: threading.Event | None = N
     rates = settings.get("learning_rate", np.full(len(padded), recipe.learning_rate))
     momenta = settings.get("momentum", np.full(len(padded), recipe.momentum))
     machine, checks = task.machine(lanes), schedule.check_steps(task, last)
-    machine.prepare(last * (len(members) if recipe.steps else members.family_size) // lanes)
+    machine.prepare(last * (len(members) if recipe.steps else members.family_size) // min(lanes, 8))
     probes = task.start.x_scaling.to_training(members.probes)
     summary = np.zeros(len(padded), summary_type(members))
     answers = np.empty((len(padded), len(probes), task.start.sizes[-1]))

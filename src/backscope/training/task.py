@@ -80,13 +80,16 @@ class Task:
     def method(self) -> Method:
         recipe = self.recipe
         descent = layout.MOMENTUM if recipe.momentum else layout.PLAIN
+        layers = list(zip(*self.start.shape.split(self.free), strict=True))
+        by_block = all(part.all() or not part.any() for layer in layers for part in layer)
         return Method(
             batch=recipe.batch_size,
             loss=recipe.loss,
             optimizer=layout.ADAM if recipe.optimizer == "adam" else descent,
             shuffle=recipe.shuffle and self.batches > 1,
             halving=recipe.halving,
-            plain=bool(self.free.all()) and not recipe.weight_decay,
+            plain=by_block and not recipe.weight_decay,
+            fixed=tuple((not weights.any(), not biases.any()) for weights, biases in layers),
         )
 
     def machine(self, lanes: int = 1) -> Machine:
