@@ -23,3 +23,4 @@ from .training.training import resume as resume
 from .training.training import train as train
 from .views.animation import animate as animate
 from .views.figures import plot as plot
+from .doctor.repairing import repair as repair

@@ -1,5 +1,6 @@
 """From symptoms to causes: a suspicion is kept if training bears it out."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from backscope.doctor.rivals import Rival, Rivals
 from backscope.doctor.surgery import with_neurons_moved
 from backscope.wording import number
 
-_LOWER, _HIGHER = (0.3, 0.1, 0.01, 1e-3, 1e-5), (10, 30, 100, 300, 1e3, 1e4, 1e5)
+_LOWER, _HIGHER = (0.3, 0.1, 0.01, 1e-3, 1e-5), (10, 30, 100, 300, 1e3, 3e3, 1e4, 1e5, 1e6)
 _LEAST_GAIN = 0.001  # of the variance, for a witness over a settled run
 
 
@@ -104,7 +105,7 @@ class Reasoning:
             text += (
                 f" From the same start, {number(rate * factor)} gets the error to {percent(lower)}."
             )
-        evidence = {"rate": rate, "better_rate": rate * factor, "error_at_better_rate": lower}
+        evidence = {"rate": rate, "better_rate": rate * factor, "better_error": lower}
         return Finding("rate-too-high", text, evidence, surge or 0)
 
     def unsettled(self) -> Finding | None:
@@ -155,18 +156,19 @@ class Reasoning:
         return sign if trials.closes(revived, 0.5) else None
 
     def slow(self) -> Finding | None:
-        trials = self.trials
-        if self.unsettled() and trials.closes(trials.going_on(10)[1].mean(), 0.5, trials.misfit):
-            if not self._still_falling():
-                return None if self.local_minimum() else self.unsettled()
-            return self.unfinished(10)
-        if trials.closes(trials.going_on(10)[1].mean()):
-            return self.unfinished(10)
-        if low := self.rate_too_low():
-            return low
-        if trials.closes(trials.going_on(100)[1].mean(), 0.5):
+        trials, steps = self.trials, self.case.steps
+        soon = float(trials.going_on(10)[1].mean())
+        if self.unsettled() and not self._still_falling():
+            return None
+        low = self.rate_too_low()
+        if trials.closes(soon):
+            # Either would do. The rate is to blame if the run was long and it could be far higher.
+            room = low.evidence["highest_good_rate"] / low.evidence["rate"] if low else 0
+            far = (room > 90 and steps >= 200) or (room > 25 and steps >= 1_000)
+            return low if far else self.unfinished(10)
+        if low is None and trials.closes(trials.going_on(100)[1].mean(), 0.5):
             return self.unfinished(100)
-        return None
+        return low
 
     def _still_falling(self) -> bool:
         """Whether the last half of the run made steady progress, and not just noise."""
@@ -187,28 +189,22 @@ class Reasoning:
         return Finding("unfinished", text, evidence, self.case.run.steps)
 
     def rate_too_low(self) -> Finding | None:
-        """Two neighbouring higher rates both work: one alone may be a lucky jump."""
+        """A higher rate works, and so does its neighbour: one alone may be a lucky jump."""
         case, trials = self.case, self.trials
         if not case.known_recipe:
             return None
-        rate = case.task.recipe.learning_rate
-        for factor, beyond in zip(_HIGHER, _HIGHER[1:], strict=False):
-            if trials.at_rate(factor) > 2 * max(trials.misfit, 1.0):
-                break
-            steady = trials.at_rate(factor / 3) < 0.95 * trials.misfit or trials.closes(
-                trials.at_rate(beyond)
-            )
-            if trials.closes(trials.at_rate(factor), 0.7) and steady:
-                best = min(factor, beyond, key=trials.at_rate)
-                text = (
-                    f"At a rate of {number(rate)} the steps are too small. From the same start, "
-                    f"{number(rate * best)} gets the error to {percent(trials.at_rate(best))}."
-                )
-                evidence = {"rate": rate, "better_rate": rate * best}
-                return Finding(
-                    "rate-too-low", text, evidence | {"error_at_better_rate": trials.at_rate(best)}
-                )
-        return None
+        ceiling = 2 * max(trials.misfit, 1.0)
+        stable = list(itertools.takewhile(lambda factor: trials.at_rate(factor) < ceiling, _HIGHER))
+        good = [factor for factor in stable if trials.closes(trials.at_rate(factor), 0.7)]
+        if not good or (len(good) == 1 and trials.at_rate(good[0] / 3) > 0.95 * trials.misfit):
+            return None
+        rate, best = case.task.recipe.learning_rate, min(good, key=trials.at_rate)
+        text = (
+            f"At a rate of {number(rate)} the steps are too small. From the same start, "
+            f"{number(rate * best)} gets the error to {percent(trials.at_rate(best))}."
+        )
+        evidence = {"rate": rate, "better_rate": rate * best, "highest_good_rate": rate * good[-1]}
+        return Finding("rate-too-low", text, evidence | {"better_error": trials.at_rate(best)})
 
     def local_minimum(self) -> Finding | None:
         """Neither going on nor a lower rate helps, yet the same shape can do clearly better."""

@@ -9,16 +9,12 @@ from backscope.data.dataset import Data
 from backscope.doctor.case import Case
 from backscope.doctor.causes import Reasoning
 from backscope.doctor.findings import Diagnosis, Finding, percent
-from backscope.doctor.overfitting import overfitting
 from backscope.doctor.remedies import advice
-from backscope.doctor.rivals import Rival, Rivals
-from backscope.errors import real
+from backscope.doctor.rivals import Rival
+from backscope.doctor.standard import NEAR, TOO_SMALL, Standard
 from backscope.network.network import Network
 from backscope.training.run import Run
 from backscope.wording import listed, number
-
-NEAR = 0.01  # of the targets' variance: this close to the best is healthy
-_TOO_SMALL = 0.02  # what a roomier network must gain
 
 
 def diagnose(
@@ -39,39 +35,6 @@ def diagnose(
     """
     case = Case.of(run, data, options)
     return examine(Standard(case, good_enough))
-
-
-class Standard:
-    """What counts as good for a case's data and shape."""
-
-    def __init__(self, case: Case, good_enough: float | None) -> None:
-        self.case, self.rivals = case, Rivals(case)
-        self.good_enough = None if good_enough is None else real("good_enough", good_enough, 0)
-
-    def shortfall(self, network: Network) -> tuple[Rival | None, Rival | None]:
-        """The rivals that show `network` to be poor: of the same shape, and roomier."""
-        case, rivals, misfits = self.case, self.rivals, self.case.misfits(network)
-        if self.good_enough is not None:
-            if case.loss(network) <= self.good_enough:
-                return None, None
-            same = rivals.best(rivals.same)
-            if case.loss(same.network) <= self.good_enough:
-                return same, None
-            return rivals.beating(rivals.same, misfits, NEAR), rivals.best([same, *rivals.roomier])
-        sorted_out = self._sorts_every_row(network)
-        near = 5 * NEAR if sorted_out else NEAR
-        if misfits.mean() <= near:
-            return None, None
-        same = rivals.beating(rivals.same, misfits, near)
-        return same, rivals.beating(rivals.roomier, misfits, max(near, _TOO_SMALL))
-
-    def _sorts_every_row(self, network: Network) -> bool:
-        """Whether it is a classifier that gets every row right."""
-        case = self.case
-        targets = case.targets(case.judged)
-        if not np.isin(targets, (0, 1)).all():
-            return False
-        return bool((np.abs(network.outputs(case.judged.inputs) - targets) < 0.5).all())
 
 
 def examine(standard: Standard) -> Diagnosis:
@@ -96,15 +59,15 @@ def examine(standard: Standard) -> Diagnosis:
 
 def _findings(standard: Standard) -> list[Finding]:
     case, rivals = standard.case, standard.rivals
-    if overfit := overfitting(case, rivals):
-        return [overfit]
+    if standard.overfit:
+        return [standard.overfit]
     same, roomier = standard.shortfall(case.network)
     if not (same or roomier):
         return []
     own = rivals.best(rivals.same)
     misfits = min(own.misfits, case.misfits(case.network), key=np.mean)
     if roomier and same and standard.good_enough is None:
-        roomier = rivals.beating(rivals.roomier, misfits, _TOO_SMALL)
+        roomier = rivals.beating(rivals.roomier, misfits, TOO_SMALL)
     small = [_too_small(case, float(misfits.mean()), roomier)] if roomier else []
     reasoning = Reasoning(case, rivals, own)
     if same is None:

@@ -73,4 +73,6 @@ class Diagnosis(Printable):
 
 def percent(share: float) -> str:
     """An error as a share of the targets' variance."""
+    if share < 1e-4:
+        return "under 0.01%"
     return f"{number(100 * share, 2)}%" if share < 100 else f"{number(share, 2)} times"

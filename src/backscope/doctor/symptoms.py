@@ -1,5 +1,7 @@
 """Signs that can be read off a network and its data. A sign alone is not yet a cause."""
 
+import itertools
+
 import numpy as np
 
 from backscope.arrays import Floats
@@ -126,6 +128,10 @@ def vanishing(case: Case) -> Finding | None:
     """Errors that have shrunk to almost nothing by the time they reach the first layer."""
     if not case.shape.hidden or case.shape.hinge:
         return None
+    flat = case.anatomy.flat_shares(case.network.parameters)
+    bounded = [each.name in ("sigmoid", "tanh") for each in case.shape.hidden]
+    if any(shares.mean() > 0.3 for shares in itertools.compress(flat, bounded)):
+        return None  # then saturation is the reason
     ratios = []
     for network in case.run.start, case.network:
         task = case.retask(network, scale=None, batch_size=256)

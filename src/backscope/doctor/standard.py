@@ -1,0 +1,67 @@
+"""What counts as good for a case's data and shape."""
+
+from functools import cached_property
+
+import numpy as np
+
+from backscope.doctor.case import Case
+from backscope.doctor.findings import Finding
+from backscope.doctor.overfitting import overfitting
+from backscope.doctor.rivals import Rival, Rivals
+from backscope.errors import real
+from backscope.network.network import Network
+
+NEAR = 0.01  # of the targets' variance: this close to the best is healthy
+TOO_SMALL = 0.02  # what a roomier network must gain
+
+
+class Standard:
+    def __init__(self, case: Case, good_enough: float | None) -> None:
+        self.case, self.rivals = case, Rivals(case)
+        self.good_enough = None if good_enough is None else real("good_enough", good_enough, 0)
+
+    @cached_property
+    def overfit(self) -> Finding | None:
+        unseen = self.case.run.held_out_loss
+        if self.good_enough is not None and (unseen or self.case.run.loss) <= self.good_enough:
+            return None
+        return overfitting(self.case, self.rivals)
+
+    def shortfall(self, network: Network) -> tuple[Rival | None, Rival | None]:
+        """The rivals that show `network` to be poor: of the same shape, and roomier."""
+        case, rivals, misfits = self.case, self.rivals, self.case.misfits(network)
+        if self.good_enough is not None:
+            if case.loss(network) <= self.good_enough:
+                return None, None
+            same = rivals.best(rivals.same)
+            if case.loss(same.network) <= self.good_enough:
+                return same, None
+            return rivals.beating(rivals.same, misfits, NEAR), rivals.best([same, *rivals.roomier])
+        near = 5 * NEAR if self._sorts_every_row(network) else NEAR
+        if misfits.mean() <= near:
+            return None, None
+        same = rivals.beating(rivals.same, misfits, near)
+        return same, rivals.beating(rivals.roomier, misfits, max(near, TOO_SMALL))
+
+    def graded(self, network: Network) -> tuple[float, bool]:
+        """A retrained network's error, and whether it has put the case right."""
+        case, misfit = self.case, self.case.misfit(network)
+        if self.overfit is None:
+            return misfit, misfit < self._misfit and not any(self.shortfall(network))
+        was, best = (self.overfit.evidence[f"{name}unseen_error"] for name in ("", "lowest_"))
+        if case.held is None:  # then all that shows is a training error like the honest one
+            return abs(misfit - best), 0.6 * best < misfit < 1.1 * best + NEAR
+        unseen = float(case.misfits(network, case.held).mean())
+        return unseen, unseen <= min(best + 0.2 * (was - best), 0.9 * was)
+
+    @cached_property
+    def _misfit(self) -> float:
+        return self.case.misfit(self.case.network)
+
+    def _sorts_every_row(self, network: Network) -> bool:
+        """Whether it is a classifier that gets every row right."""
+        case = self.case
+        targets = case.targets(case.judged)
+        if not np.isin(targets, (0, 1)).all():
+            return False
+        return bool((np.abs(network.outputs(case.judged.inputs) - targets) < 0.5).all())
