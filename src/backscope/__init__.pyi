@@ -6,6 +6,7 @@ from .data.reader import read as read
 from .doctor.diagnosing import diagnose as diagnose
 from .errors import InputError as InputError
 from .examples import example as example
+from .insight.endings import endings as endings
 from .insight.explanation import explain as explain
 from .insight.narration import story as story
 from .network.activation import sigmoid as sigmoid

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Values, sealed
-from backscope.errors import extra, one_of, real, whole
+from backscope.errors import InputError, extra, one_of, real, whole
+from backscope.files import PathLike, replacing
 from backscope.training.members import Members
 from backscope.training.recording import perform
 from backscope.training.run import Run
 from backscope.training.stopping import ENDINGS
+from backscope.training.success import SLACK, near_optimum
 from backscope.wording import Printable, Table, counted, number
 
 _Z = 1.959964  # of a 95% interval
+_CSV_ROWS = 100_000  # written at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,16 +62,34 @@ class Grid(Printable):
         return perform(self.members.task(index))
 
     @cached_property
-    def good_enough(self) -> float:
-        """The loss that counts as success: `until`, or 1% of the variance above the best member."""
-        task = self.members.family(0)
+    def near_optimum(self) -> Floats | None:
+        """For hinge networks, the losses that count as each width's and sample's optimum."""
+        return near_optimum(self.members)
+
+    @cached_property
+    def good_enough(self) -> float | Floats:
+        """The loss that counts as success. An array where each data sample has its own.
+
+        It is `until`; or a little above the optimum of the widest hinge network; or else 1% of a
+        constant answer's loss above the best member.
+        """
+        task, names = self.members.family(0), list(self.axes)
         if task.recipe.until is not None:
             return task.recipe.until
-        return min(float(self.losses.min()), task.baseline / 2) + 0.01 * task.baseline
+        if (bars := self.near_optimum) is None:
+            return min(float(self.losses.min()), task.baseline / 2) + SLACK * task.baseline
+        if "width" in names:
+            bars = bars.take([self.axes["width"].argmax()], names.index("width"))
+        return float(bars.item()) if bars.size == 1 else bars
+
+    def within(self, bars: float | Floats) -> Flags:
+        """Whose loss is at most `bars`, which broadcasts to `dimensions`."""
+        return (self.losses.reshape(self.dimensions) <= bars).ravel()
 
     def succeeded(self, good_enough: float | None = None) -> Flags:
-        limit = self.good_enough if good_enough is None else real("good_enough", good_enough, 0)
-        return self.losses <= limit
+        if good_enough is None:
+            return self.within(self.good_enough)
+        return self.within(real("good_enough", good_enough, 0))
 
     def columns(self, good_enough: float | None = None) -> dict[str, Values]:
         """One row a member: its settings and how it ended."""
@@ -92,6 +113,8 @@ class Grid(Printable):
         names = list(self.axes)
         by = by or tuple(name for name in names if name not in ("start", "sample"))
         places = [names.index(one_of("varied setting", name, names)) for name in by]
+        if len(set(by)) < len(by):
+            raise InputError(f"Name each setting once, not {', '.join(by)}.")
         cells = math.prod(self.dimensions[place] for place in places)
 
         def grouped(values: Values) -> Values:
@@ -110,9 +133,16 @@ class Grid(Printable):
             "median_loss": np.quantile(grouped(self.losses), 0.5, axis=1, method="lower"),
         }
 
-    def frame(self, good_enough: float | None = None) -> Any:
-        """`columns` as a pandas data frame."""
-        return extra("pandas", "pandas").DataFrame(self.columns(good_enough))
+    def frame(self, good_enough: float | None = None, *, rates: bool = False) -> Any:
+        """`columns`, or `rates`, as a pandas data frame."""
+        table = self.rates if rates else self.columns
+        return extra("pandas", "pandas").DataFrame(table(good_enough=good_enough))
+
+    def to_csv(
+        self, path: PathLike, good_enough: float | None = None, *, rates: bool = False
+    ) -> None:
+        """Write `columns`, or `rates`. Every number reads back to the same bits."""
+        write_csv((self.rates if rates else self.columns)(good_enough=good_enough), path)
 
     def rate_table(self, good_enough: float | None = None, most: int = 40) -> Table:
         """`rates` in words; all members together if there would be more than `most` rows."""
@@ -135,16 +165,32 @@ class Grid(Printable):
         return Table([*list(rates)[:-5], "runs", "success", "95% interval", "median loss"], rows)
 
     def blocks(self, good_enough: float | None = None) -> list[str | Table]:
-        limit = self.good_enough if good_enough is None else good_enough
+        limit = np.asarray(self.good_enough if good_enough is None else good_enough)
+        ends = " to ".join(dict.fromkeys(map(number, (limit.min(), limit.max()))))
+        lowest = f"The lowest loss is {number(self.losses.min())} (member {self.best})"
+        same = " The starts are all one run: given weights differ only by jitter or shuffling."
         return [
-            f"{counted(len(self), 'run')}. The lowest loss is {number(self.losses.min())} (member "
-            f"{self.best}), and a loss of {number(limit)} or less counts as success.",
+            f"{counted(len(self), 'run')}. "
+            f"{lowest if np.isfinite(self.losses.min()) else 'Every one diverged'}, and a loss of "
+            f"{ends}{' (by sample)' * (' to ' in ends)} or less counts as success."
+            + same
+            * self.members.repeats_itself,
             self.rate_table(good_enough),
         ]
+
+
+def write_csv(columns: dict[str, Values], path: PathLike) -> None:
+    import polars
+
+    rows = len(next(iter(columns.values())))
+    with replacing(path) as draft, draft.open("wb") as file:
+        for first in range(0, rows, _CSV_ROWS):
+            part = {name: column[first : first + _CSV_ROWS] for name, column in columns.items()}
+            polars.DataFrame(part).write_csv(file, include_header=not first)
 
 
 def wilson(wins: Any, runs: int) -> tuple[Any, Any]:
     """The 95% interval for a success rate (Wilson 1927)."""
     centre = (wins + _Z**2 / 2) / (runs + _Z**2)
     reach = _Z * np.sqrt(wins * (runs - wins) / runs + _Z**2 / 4) / (runs + _Z**2)
-    return np.maximum(centre - reach, 0.0), np.minimum(centre + reach, 1.0)
+    return np.where(wins > 0, centre - reach, 0.0), np.where(wins < runs, centre + reach, 1.0)

@@ -1,8 +1,9 @@
 """Who is in a sweep: every combination of the varied settings, each from several starts."""
 
 import functools
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from backscope import limits
 from backscope.arrays import Floats, Ints, Values
 from backscope.data.dataset import Data
 from backscope.data.formula import sample
-from backscope.errors import InputError, real, whole
+from backscope.errors import InputError, one_of, real, whole
 from backscope.network.drawing import draw
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
@@ -22,6 +23,7 @@ from backscope.training.task import Task, prepared
 
 _APART = ("width", "depth", "sample")  # members that differ in these cannot share lanes
 _RATES = ("learning_rate", "momentum")
+SETTINGS = (*_RATES, *_APART)  # what can be varied, beside weights and biases
 _PROBES = 32
 
 
@@ -62,9 +64,13 @@ class Members:
         options = checked({**options, **largest})  # type: ignore[typeddict-item]
         axes["start"] = np.arange(int(starts))
         members = cls(net, data, options, axes, real("jitter", jitter, 0))
-        for index in (0, size - 1):  # so that bad settings fail before any work is done
-            members.task(index)
+        for task in members.shapes():  # so that bad settings fail before any work is done
+            _check_parameters(task.start.shape, members.parameters)
         return members
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle without the caches, which hold many copies of the data."""
+        return Members, (self.net, self.data, self.options, self.axes, self.jitter)
 
     def __len__(self) -> int:
         return math.prod(self.dimensions)
@@ -76,6 +82,21 @@ class Members:
     @property
     def family_size(self) -> int:
         return math.prod(len(values) for name, values in self.axes.items() if name not in _APART)
+
+    @property
+    def family_dimensions(self) -> tuple[int, ...]:
+        return tuple(len(values) if name in _APART else 1 for name, values in self.axes.items())
+
+    @property
+    def parameters(self) -> list[str]:
+        """The names of the starting weights and biases that are varied."""
+        return [name for name in self.axes if name not in (*SETTINGS, "start")]
+
+    def shapes(self) -> Iterator[Task]:
+        """One family of each width and depth."""
+        sizes = [len(v) if name in ("width", "depth") else 1 for name, v in self.axes.items()]
+        for place in itertools.product(*map(range, sizes)):
+            yield self.family(int(np.ravel_multi_index(place, self.dimensions)))
 
     def settings(self, indices: Ints) -> dict[str, Values]:
         """Each varied setting's value for these members."""
@@ -113,15 +134,19 @@ class Members:
             if self.jitter:
                 noise = rng.normal(0, self.jitter, (size, shape.count)) * task.free
                 parameters[mine] += noise[numbers[mine] % size]
-        for name, values in settings.items():
-            if name not in (*_APART, *_RATES, "start"):
-                parameters[:, shape.select(name)] = values[:, None]
+        for name in self.parameters:
+            parameters[:, shape.select(name)] = settings[name][:, None]
         return parameters
 
     @property
     def own_orders(self) -> bool:
         """Starts from given weights differ in the order of their samples."""
         return isinstance(self.net, Network) and len(self.axes["start"]) > 1
+
+    @property
+    def repeats_itself(self) -> bool:
+        """Whether nothing tells the starts apart."""
+        return self.own_orders and not self.jitter and not self.family(0).method.shuffle
 
     def task(self, index: int) -> Task:
         """Member `index` as a task of its own."""
@@ -145,6 +170,8 @@ class Members:
 
 
 def _axis(name: str, values: Any) -> Values:
+    if not str(name).startswith(("weights", "biases")):
+        one_of("setting to vary", name, (*SETTINGS, "weights[0][1, 0]", "biases[0][1]"))
     if name == "sample" and np.ndim(values) == 0:
         values = range(whole("The number of samples", values, 1, limits.MEMBERS))
     if np.ndim(values) != 1 or not len(values):
@@ -153,6 +180,20 @@ def _axis(name: str, values: Any) -> Values:
         return np.array([whole(name, value, name != "sample") for value in values])
     least, below = (0, 1 if name == "momentum" else np.inf) if name in _RATES else (-np.inf, np.inf)
     return np.array([real(name, value, least, below) for value in values])
+
+
+def _check_parameters(shape: Shape, names: list[str]) -> None:
+    taken = np.zeros(shape.count, bool)
+    for name in names:
+        places = shape.select(name)
+        if not shape.trainable[places].all():
+            raise InputError(
+                f"{name} holds a value that is fixed in this {shape}; vary its biases[0][i] or "
+                "weights[1][0, i]."
+            )
+        if taken[places].any():
+            raise InputError(f"{name} overlaps another varied parameter; vary each only once.")
+        taken[places] = True
 
 
 def _another_sample(data: Data, seed: int) -> Data:

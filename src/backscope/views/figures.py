@@ -10,7 +10,9 @@ from matplotlib.figure import Figure
 from backscope.brokenline.line import BrokenLine
 from backscope.errors import InputError, one_of, whole
 from backscope.files import PathLike
+from backscope.insight.endings import Endings
 from backscope.network.network import Network
+from backscope.training.grid import Grid
 from backscope.training.run import Run
 from backscope.views.axes import span
 from backscope.views.brokenline import line_and_residuals
@@ -18,8 +20,10 @@ from backscope.views.canvas import picture
 from backscope.views.catalogue import views_of
 from backscope.views.diagram import diagram
 from backscope.views.film import Film
+from backscope.views.landscape import error_surface
 from backscope.views.scene import Dots, Lines, Mark, Panel
 from backscope.views.style import PAPER, neuron_colours
+from backscope.views.sweeps import of_sweep
 
 _OVERVIEW = ("fit", "neurons", "loss", "network", "weights", "biases")
 _TIMELINES = ("loss", "weights", "biases", "origins")
@@ -29,7 +33,11 @@ def plot(subject: Any, path: PathLike | None = None, **choices: Any) -> Figure:
     """Draw a run, network, fitted line or sweep. `path` may end in .png, .svg or .pdf.
 
     For a run, `view` is "fit", "neurons", "network", "loss", "weights", "biases" or "origins"
-    (by default, an overview), and `step` is the step to show (by default, the last).
+    (by default, an overview), and `step` is the step to show (by default, the last). "surface"
+    is the error over two parameters `x` and `y`, such as "biases[0][1]".
+
+    For a sweep, `view` is "basins" or "success" over two varied settings `x` and `y`, "endings",
+    or the "surface" of a `member`.
 
     >>> import backscope as bs
     >>> len(bs.plot(bs.example("stuck"), view="fit", step=0).axes)
@@ -44,13 +52,16 @@ def panels(subject: Any, **choices: Any) -> list[Panel]:
 
 
 panels.register(BrokenLine, line_and_residuals)
+panels.register(Grid | Endings, of_sweep)
 
 
 @panels.register
-def _of_run(run: Run, view: str | None = None, step: int | None = None) -> list[Panel]:
+def _of_run(run: Run, view: str | None = None, step: int | None = None, **axes: str) -> list[Panel]:
+    if view == "surface" or (view is None and axes):
+        return [error_surface(run, **axes)]
     views = views_of(run.network)
     step = run.steps if step is None else whole("The step", step, 0, run.steps)
-    names = _OVERVIEW if view is None else [one_of("view", view, views)]
+    names = _OVERVIEW if view is None else [one_of("view", view, [*views, "surface"])]
     # The first and last frames are there so that every step is drawn on the same axes.
     moment, whole_run = Film(run, np.unique([0, step, run.steps])), Film.paced(run, 400)
     drawn = []

@@ -1,0 +1,254 @@
+"""`endings`: a sweep's members, grouped by the function that they reached, and put in words."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from backscope.arrays import Flags, Floats, Ints, Values, sealed
+from backscope.errors import InputError, extra
+from backscope.files import PathLike
+from backscope.insight.anatomy import Anatomy
+from backscope.insight.naming import place
+from backscope.training.grid import Grid, wilson, write_csv
+from backscope.training.run import Run
+from backscope.training.success import SLACK
+from backscope.wording import Printable, Table, counted, listed, number
+
+# Two functions are one if their outputs differ by less than this, as a root mean square in
+# deviations of y. Two fits that each leave 1% of the variance can be 0.2 apart.
+_SAME_SUCCESS, _SAME_FAILURE = 0.25, 0.08
+_MOST_GROUPS, _SAMPLE, _CHUNK = 6, 1_000, 50_000
+_LOOKED_AT, _REPLAY_WORK = 9, 3e8  # a group's members that are replayed, if that is cheap
+_COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+@dataclass(frozen=True)
+class Ending:
+    kind: str  # "success", "short" (of success), "scattered" or "diverged"
+    words: str  # such as "end with two neurons merged at 0"
+    runs: int
+    share: float
+    low: float  # the share's 95% interval
+    high: float
+    median_loss: float
+    member: int  # a typical one, for `grid.run`
+
+    def __str__(self) -> str:
+        return f"{percent(self.share)} {self.words}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Endings(Printable):
+    grid: Grid
+    groups: tuple[Ending, ...]  # successes first, and the commonest first
+    labels: Values  # each member's place in `groups`
+    good_enough: float | None  # as the user gave it
+
+    @property
+    def summary(self) -> str:
+        return "; ".join(map(str, self.groups)) + "."
+
+    def columns(self) -> dict[str, Values]:
+        """The grid's columns, with each member's group and its words."""
+        words = np.array([group.words for group in self.groups], object)[self.labels]
+        return {**self.grid.columns(self.good_enough), "group": self.labels, "ending": words}
+
+    def frame(self) -> Any:
+        return extra("pandas", "pandas").DataFrame(self.columns())
+
+    def to_csv(self, path: PathLike) -> None:
+        write_csv(self.columns(), path)
+
+    def table(self) -> Table:
+        rows = [
+            [
+                str(g),
+                f"{g.runs:,}",
+                f"{g.low:.1%} to {g.high:.1%}",
+                number(g.median_loss),
+                str(g.member),
+            ]
+            for g in self.groups
+        ]
+        return Table(["ending", "runs", "95% interval", "median loss", "member"], rows)
+
+    def blocks(self) -> list[str | Table]:
+        return [f"Of {counted(len(self.grid), 'run')}, {self.summary}", self.table()]
+
+
+def endings(grid: Grid, good_enough: float | None = None) -> Endings:
+    """Group a sweep's members by their outputs, so that the order of neurons does not matter.
+
+    `good_enough` is the loss that counts as success; by default, the grid's.
+
+    >>> import backscope as bs
+    >>> grid = bs.sweep(bs.hinge(weights=[1], biases=[0]), bs.sample("2*relu(x-1)"), steps=3000,
+    ...                 vary={"biases[0][0]": [0, -1, -2, -5]})
+    >>> print(bs.endings(grid).summary)
+    75% reach the optimum; 25% end with one dead neuron, at a constant answer.
+    """
+    if not isinstance(grid, Grid):
+        raise InputError(f"Endings are those of a sweep, not of a {type(grid).__name__}.")
+    answers, won, sound = grid.summary["answers"], grid.succeeded(good_enough), grid.losses < np.inf
+    optimal = np.zeros_like(won) if grid.near_optimum is None else grid.within(grid.near_optimum)
+    found: list[tuple[str, str, Ints]] = []
+    goal, (alike, rest) = _goal(grid, good_enough), _clusters(answers, won, _SAME_SUCCESS)
+    for index, members in enumerate([*alike, rest]):
+        way = " by other functions" if members is rest else " by another function"
+        found.append(("success", goal + way * (index > 0), members))
+    scattered = []
+    # A narrow network's own optimum is not a success, but it is not a wasted neuron either.
+    for chosen, at_best in (~won & optimal, True), (~won & ~optimal & sound, False):
+        alike, rest = _clusters(answers, chosen, _SAME_SUCCESS if at_best else _SAME_FAILURE)
+        found += [("short", _worded(grid, members, at_best), members) for members in alike]
+        scattered.append(rest)
+    found.sort(key=lambda group: (group[0] != "success", -len(group[2]) * (group[0] == "short")))
+    found.append(("scattered", "end at other functions", np.concatenate(scattered)))
+    found.append(("diverged", "diverge", np.flatnonzero(~sound)))
+    labels, groups = np.zeros(len(grid), np.uint8), list[Ending]()
+    for kind, words, members in filter(lambda group: len(group[2]), found):
+        labels[members], runs, typical = len(groups), len(members), _spread(grid, members, 1)[0]
+        low, high = map(float, wilson(runs, len(grid)))
+        loss = float(grid.losses[typical])
+        if any(group.words == words for group in groups):
+            words += f" (another function, loss {number(loss, 2)})"
+        groups.append(Ending(kind, words, runs, runs / len(grid), low, high, loss, typical))
+    return Endings(grid, tuple(groups), sealed(labels), good_enough)
+
+
+def percent(share: float) -> str:
+    """Never 0% for something that happened, nor 100% for something that once did not."""
+    if 0.01 <= share <= 0.99 or share in (0, 1):
+        return f"{share:.0%}"
+    return f"{100 * share:.{-int(np.floor(np.log10(100 * min(share, 1 - share))))}f}%"
+
+
+def _clusters(answers: Values, chosen: Flags, radius: float) -> tuple[list[Ints], Ints]:
+    """The members around each of the most crowded functions, and those that are left."""
+    members = np.flatnonzero(chosen)
+    drawn = np.random.default_rng(0).choice(members, min(len(members), _SAMPLE), replace=False)
+    near, centres = _distances(answers[drawn], answers[drawn]) < radius, []
+    while len(centres) < _MOST_GROUPS and near.any():
+        crowds = near.sum(axis=1)
+        if centres and crowds.max() < 0.01 * len(drawn):
+            break
+        centres.append(drawn[crowds.argmax()])
+        taken = near[crowds.argmax()].copy()
+        near[taken], near[:, taken] = False, False
+    labels = np.full(len(members), -1, np.int8)
+    for first in range(0, len(members) if centres else 0, _CHUNK):
+        gaps = _distances(answers[members[first : first + _CHUNK]], answers[centres])
+        labels[first : first + _CHUNK] = np.where(gaps.min(axis=1) < radius, gaps.argmin(1), -1)
+    groups = [members[labels == label] for label in range(len(centres))]
+    return sorted(groups, key=len, reverse=True), members[labels < 0]
+
+
+def _distances(these: Values, those: Values) -> Floats:
+    a, b = (np.nan_to_num(each).astype(float) for each in (these, those))
+    squares = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T
+    return np.asarray(np.sqrt(np.maximum(squares, 0) / a.shape[1]))
+
+
+def _spread(grid: Grid, members: Ints, count: int) -> list[int]:
+    """Some members, evenly spread by their losses. One alone is the median."""
+    ranks = ((np.arange(count) + 0.5) * len(members) / count).astype(int)
+    order = np.argsort(grid.losses[members], kind="stable")
+    return list(dict.fromkeys(members[order[ranks]].tolist()))
+
+
+def _goal(grid: Grid, good_enough: float | None) -> str:
+    task = grid.members.family(0)
+    if (limit := task.recipe.until if good_enough is None else good_enough) is not None:
+        return f"reach a loss of {number(limit)}"
+    if grid.near_optimum is not None:
+        return "reach the optimum"
+    if grid.losses.min() <= SLACK * task.baseline:
+        return "fit the data"
+    return "come close to the lowest loss found"
+
+
+def _worded(grid: Grid, members: Ints, at_best: bool) -> str:
+    """What most of a few replayed members have in common."""
+    if at_best:
+        widths = np.unique(grid.members.settings(members).get("width", grid.members.net.sizes[1]))
+        size = " or ".join(map(str, widths))
+        return f"reach the best that {size} neuron{'s' * (size != '1')} can do"
+    typical = grid.run(_spread(grid, members, 1)[0])
+    work = (typical.start.shape.count + 20) * typical.recipe.batch_size * (typical.steps + 1)
+    count = int(np.clip(_REPLAY_WORK / work, 1, _LOOKED_AT))
+    runs = [typical] if count == 1 else list(map(grid.run, _spread(grid, members, count)))
+    found = [dict(_faults(run)) for run in runs]
+    kinds = Counter(kind for faults in found for kind in faults)
+    named = {kind: _commonest([f[kind] for f in found if kind in f], kind) for kind in kinds}
+    shared = [named[kind] for kind, times in kinds.items() if times == len(runs)]
+    if shared:
+        state = f"with {listed(shared)}"
+    elif 2 * sum(map(bool, found)) > len(runs):
+        either = " or ".join(kinds).replace(" neurons or", " or")
+        either = named[either] if len(kinds) == 1 else either
+        state = f"{'with' if all(found) else 'mostly with'} {either}"
+    else:
+        state = "still improving" * (2 * sum(map(_improving, runs)) > len(runs))
+    return "end " + ", ".join(filter(None, [state, _miss(typical, bool(shared))]))
+
+
+def _commonest(phrases: list[str], otherwise: str) -> str:
+    phrase, times = Counter(phrases).most_common(1)[0]
+    return phrase if times >= 0.75 * len(phrases) else otherwise
+
+
+def _faults(run: Run) -> Iterator[tuple[str, str]]:
+    """Each kind of wasted neuron: in general, and as this run has it."""
+    anatomy = Anatomy(run)
+    if merged := anatomy.coalesced():
+        places = [np.median(anatomy.origins[-1, list(group.neurons)]) for group in merged]
+        counts = [_count(len(group.neurons)) for group in merged]
+        each = [
+            f"{n} neurons merged at {_place(run, x)}"
+            for x, n in sorted(zip(places, counts, strict=True))
+        ]
+        yield "merged neurons", listed(each)
+    for name, groups in ("dead", anatomy.dead()), ("saturated", anatomy.saturated()):
+        hidden = [group for group in groups if group.layer < len(run.start.shape.hidden)]
+        if count := sum(len(group.neurons) for group in hidden):
+            yield f"{name} neurons", f"{_count(count)} {name} neuron{'s' * (count > 1)}"
+
+
+def _improving(run: Run) -> bool:
+    return bool(run.loss < 0.7 * run.task.loss(run.machine_at(run.steps // 2)))
+
+
+def _miss(run: Run, explained: bool) -> str:
+    """Where the function is wrong. A place is left out if wasted neurons say enough."""
+    data = run.data.take(np.flatnonzero(~run.task.held)[:5_000])
+    outputs, targets = run.network.outputs(data.inputs), run.network.targets(data)
+    if (outputs.std(axis=0) <= 0.03 * targets.std(axis=0)).all():
+        return "at a constant answer"
+    misses = np.abs(outputs - targets).max(axis=1)
+    if len(data) <= 16 and 1 < data.inputs.shape[1] <= 4:
+        rows = data.inputs[misses > misses.max() / 2]
+        if len(rows) == len(data):
+            return (
+                "a little off everywhere" if misses.max() < targets.std() / 2 else "off everywhere"
+            )
+        return "wrong at " + listed((f"({', '.join(map(number, row))})" for row in rows), 4)
+    if explained or data.inputs.shape[1] > 1:
+        return "" if explained else f"at a loss near {number(run.loss, 2)}"
+    return f"off target near {_place(run, data.inputs[misses.argmax(), 0])}"
+
+
+def _place(run: Run, x: float) -> str:
+    """To about a twentieth of the data's range, so that members of a group agree."""
+    inputs = run.data.inputs[:, 0]
+    rough = np.ptp(inputs) / 20 or 1.0
+    power = 10.0 ** np.floor(np.log10(rough))
+    unit = next(lead * power for lead in (1, 2.5, 5, 10) if lead * power >= rough)
+    x = float(round(np.clip(x, inputs.min(), inputs.max()) / unit) * unit)
+    return place(run.network, x) if run.data.dates[0] else f"{x:.12g}"
+
+
+def _count(count: int) -> str:
+    return _COUNTS[count] if count < len(_COUNTS) else f"{count:,}"

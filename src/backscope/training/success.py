@@ -1,0 +1,57 @@
+"""What counts as success in a sweep of hinge networks: to come close to the best broken line."""
+
+import numpy as np
+
+from backscope.arrays import Floats
+from backscope.training.members import Members
+from backscope.training.task import Task
+
+SLACK = 0.01  # of a constant answer's loss: what may be left above the best
+_WIDEST = 20  # beyond this, the search for the best line takes longer than most sweeps
+
+
+def near_optimum(members: Members) -> Floats | None:
+    """For each family, the loss up to which a member has reached its own network's optimum.
+
+    The array broadcasts to the sweep's dimensions. None if the optimum is not known.
+    """
+    first = members.family(0)
+    shape, recipe = first.start.shape, first.recipe
+    if (
+        not shape.hinge
+        or recipe.loss not in ("squared", "half-squared")
+        or (first.free != shape.trainable).any()
+        or max(members.axes.get("width", shape.sizes[1:2])) > _WIDEST
+        or not np.ptp(first.training.x)
+    ):
+        return None
+    bars, seen = [], dict[int, tuple[float, float]]()
+    for index in range(0, len(members), members.family_size):
+        task = members.family(index)
+        width = task.start.sizes[1]
+        if width not in seen:
+            seen[width] = _optimum_and_slack(task)
+        best, slack = seen[width]
+        if "sample" in members.axes and best > 1e-9 * task.baseline:  # else no sample has noise
+            best = _optimum(task, width)
+        bars.append(best + slack)
+    return np.reshape(bars, members.family_dimensions)
+
+
+def _optimum_and_slack(task: Task) -> tuple[float, float]:
+    """The slack stops short of the best that a narrower network does, if that is clearly worse.
+
+    Otherwise a run that wasted a neuron could count as having reached the optimum.
+    """
+    width, slack = task.start.sizes[1], SLACK * task.baseline
+    best = _optimum(task, width)
+    gaps = (_optimum(task, fewer) - best for fewer in range(width - 1, 0, -1))
+    return best, min(slack, 0.9 * next((gap for gap in gaps if gap > slack / 4), np.inf))
+
+
+def _optimum(task: Task, neurons: int) -> float:
+    from backscope.brokenline.witness import best_hinge
+
+    rows, half = task.training, 0.5 if task.recipe.loss == "half-squared" else 1.0
+    best = best_hinge(rows.x[:, 0], rows.y[:, 0], neurons, task.start.shape.output_bias)
+    return half * best.sse / len(rows) * float(task.units[0])
