@@ -1,7 +1,10 @@
 """Sweeps: each member is an ordinary run, however and wherever it was trained."""
 
 import numpy as np
+import polars
 import pytest
+from needs import needs
+from scipy.stats import binomtest
 
 import backscope as bs
 
@@ -13,6 +16,12 @@ CASES = {
     "hinge": (bs.hinge(4), CURVE, {"steps": 300, **SGD}),
     "orders": (GIVEN, CURVE, {"steps": 300, "batch_size": 3, "jitter": 0.1}),
     "momenta": (bs.mlp([1, 3, 1]), CURVE, {"steps": 200, "momentum": [0, 0.5], **SGD}),
+    "batched momenta": (bs.hinge(3), CURVE, {"steps": 99, "momentum": [0, 0.5], "batch_size": 9}),
+    "depths": (
+        bs.mlp([1, 3, 1]),
+        CURVE,
+        {"steps": 50, "depth": [1, 3], "learning_rate": [0.1, 0.01]},
+    ),
     "wider": (bs.mlp([1, 17, 9, 1], activation="sigmoid"), CURVE, {"steps": 200, **SGD}),
     "softmax": (bs.mlp([2, 9, 3], activation="sine"), LABELS, {"steps": 40, "batch_size": "full"}),
     "blas": (bs.mlp([2, 500, 410, 3], activation="relu"), LABELS, {"steps": 3}),
@@ -52,3 +61,43 @@ def test_given_weights_stay_unless_varied():
     assert grid.dimensions == (3, 2)
     assert grid.run(5).start.biases[0].tolist() == [0, -3]
     assert grid.run(0).loss == bs.train(GIVEN, CURVE, steps=9).loss != grid.run(1).loss
+
+
+def test_intervals_are_wilsons():
+    grid = bs.sweep(bs.hinge(1), CURVE, starts=40, steps=30, learning_rate=[0.1, 0.0], width=[1, 4])
+    bar = np.median(grid.losses)
+    members, rates = grid.columns(bar), grid.rates("learning_rate", good_enough=bar)
+    for row, rate in enumerate(rates["learning_rate"]):
+        wins = int((grid.losses[members["learning_rate"] == rate] <= bar).sum())
+        expected = wins / 80, *binomtest(wins, 80).proportion_ci(method="wilson")
+        assert [rates[n][row] for n in ("success_rate", "low", "high")] == pytest.approx(expected)
+
+
+def test_tables_read_back_exactly(tmp_path, monkeypatch):
+    needs("pandas")
+    monkeypatch.setattr("backscope.training.grid._CSV_ROWS", 5)
+    vary = {"weights[1][0, 1]": [0.1, 1 / 3], "learning_rate": [0.01, 9.0]}
+    grid = bs.sweep(GIVEN, CURVE, starts=3, steps=300, vary=vary, **SGD)
+    for table, choice in (grid, {}), (grid, {"rates": True}), (bs.endings(grid), {}):
+        table.to_csv(tmp_path / "t.csv", **choice)
+        read = polars.read_csv(tmp_path / "t.csv").to_dict(as_series=False)
+        assert read == table.frame(**choice).to_dict("list")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"vary": {"widht": [1]}}, "did you mean 'width'"),
+        ({"vary": {"start": [1]}}, "no setting to vary"),
+        ({"vary": {"weights": [1]}}, "fixed in this"),
+        ({"vary": {"biases[0]": [1], "biases[0][1]": [2]}}, "overlaps"),
+        ({"vary": {"biases[0][2]": [1]}, "width": [3, 2, 4]}, "There is no biases"),
+        ({"vary": {"momentum": [0.1]}, "momentum": 0.5}, "given twice"),
+        ({"learning_rate": []}, "list of numbers"),
+        ({"starts": 10**9}, "the limit is"),
+        ({"executor": 4}, "must be a concurrent"),
+    ],
+)
+def test_bad_settings_are_refused(options, cause):
+    with pytest.raises(bs.InputError, match=cause):
+        bs.sweep(bs.hinge(3), CURVE, **options)

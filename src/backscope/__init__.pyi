@@ -14,6 +14,9 @@ from .network.building import hinge as hinge
 from .network.building import mlp as mlp
 from .network.network import Network as Network
 from .network.shape import Shape as Shape
+from .threshold.counting import threshold_functions as threshold_functions
+from .threshold.unit import perceptron as perceptron
+from .threshold.xor import xor as xor
 from .training.grid import Grid as Grid
 from .training.recording import Interrupted as Interrupted
 from .training.run import Run as Run
@@ -24,4 +27,6 @@ from .training.training import resume as resume
 from .training.training import train as train
 from .views.animation import animate as animate
 from .views.figures import plot as plot
+from .views.page.replay import report as report
+from .views.page.replay import show as show
 from .doctor.repairing import repair as repair

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from backscope.cli import example, explain, fit, train
+from backscope.cli import example, explain, fit, perceptron, sweep, train
 from backscope.errors import InputError
 
 app = App(
@@ -23,7 +23,9 @@ for _place, _command in enumerate(
         train.train,
         train.resume,
         explain.explain,
+        sweep.sweep,
         fit.fit,
+        perceptron.perceptron,
     )
 ):
     app.command(_command, sort_key=_place)

@@ -130,7 +130,7 @@ def _clusters(answers: Values, chosen: Flags, radius: float) -> tuple[list[Ints]
     """The members around each of the most crowded functions, and those that are left."""
     members = np.flatnonzero(chosen)
     drawn = np.random.default_rng(0).choice(members, min(len(members), _SAMPLE), replace=False)
-    near, centres = _distances(answers[drawn], answers[drawn]) < radius, []
+    near, centres = _distances(answers[drawn], answers[drawn]) < radius, list[int]()
     while len(centres) < _MOST_GROUPS and near.any():
         crowds = near.sum(axis=1)
         if centres and crowds.max() < 0.01 * len(drawn):
@@ -187,7 +187,7 @@ def _worded(grid: Grid, members: Ints, at_best: bool) -> str:
     if shared:
         state = f"with {listed(shared)}"
     elif 2 * sum(map(bool, found)) > len(runs):
-        either = " or ".join(kinds).replace(" neurons or", " or")
+        either = " or ".join(sorted(kinds)).replace(" neurons or", " or")
         either = named[either] if len(kinds) == 1 else either
         state = f"{'with' if all(found) else 'mostly with'} {either}"
     else:
@@ -237,7 +237,7 @@ def _miss(run: Run, explained: bool) -> str:
         return "wrong at " + listed((f"({', '.join(map(number, row))})" for row in rows), 4)
     if explained or data.inputs.shape[1] > 1:
         return "" if explained else f"at a loss near {number(run.loss, 2)}"
-    return f"off target near {_place(run, data.inputs[misses.argmax(), 0])}"
+    return f"off by {number(misses.max(), 2)} near {_place(run, data.inputs[misses.argmax(), 0])}"
 
 
 def _place(run: Run, x: float) -> str:

@@ -1,5 +1,8 @@
 """The unit of a sweep's work: a stretch of members goes out, and a summary comes back."""
 
+import functools
+import importlib.metadata
+import pickle
 import threading
 from collections.abc import Iterator
 
@@ -8,6 +11,7 @@ import numpy as np
 from backscope.arrays import Values
 from backscope.engine.layout import lanes_for
 from backscope.engine.machine import Machine
+from backscope.errors import InputError
 from backscope.training import schedule
 from backscope.training.members import Members
 from backscope.training.stopping import Referee
@@ -69,6 +73,27 @@ def train_block(members: Members, block: range, stop: threading.Event | None = N
         answers = members.y_standard.to_training(task.start.y_scaling.to_user(answers))
         summary["answers"] = answers.reshape(len(padded), -1)
     return summary[: len(block)]
+
+
+def packed(members: Members) -> tuple[str, bytes]:
+    """A sweep for another process. As bytes it is pickled once, and no executor looks inside."""
+    return version(), pickle.dumps(members)
+
+
+def train_parcel(parcel: tuple[str, bytes], block: range) -> Values:
+    if parcel[0] != version():
+        raise InputError(
+            f"A worker has Backscope {version()}, but this is {parcel[0]}; install the same on all."
+        )
+    return train_block(_unpacked(parcel[1]), block)
+
+
+_unpacked = functools.lru_cache(maxsize=1)(pickle.loads)  # a worker prepares the data only once
+
+
+@functools.cache
+def version() -> str:
+    return importlib.metadata.version("backscope")
 
 
 def _refereed(

@@ -14,7 +14,7 @@ from backscope.training.members import Members
 from backscope.training.recording import perform
 from backscope.training.run import Run
 from backscope.training.stopping import ENDINGS
-from backscope.training.success import SLACK, near_optimum
+from backscope.training.success import SLACK, near_optimum, noiseless
 from backscope.wording import Printable, Table, counted, number
 
 _Z = 1.959964  # of a 95% interval
@@ -71,13 +71,15 @@ class Grid(Printable):
         """The loss that counts as success. An array where each data sample has its own.
 
         It is `until`; or a little above the optimum of the widest hinge network; or else 1% of a
-        constant answer's loss above the best member.
+        constant answer's loss, above zero for data without noise and above the best member for
+        other data.
         """
         task, names = self.members.family(0), list(self.axes)
         if task.recipe.until is not None:
             return task.recipe.until
         if (bars := self.near_optimum) is None:
-            return min(float(self.losses.min()), task.baseline / 2) + SLACK * task.baseline
+            floor = 0.0 if noiseless(self.members.data) else float(self.losses.min())
+            return min(floor, task.baseline / 2) + SLACK * task.baseline
         if "width" in names:
             bars = bars.take([self.axes["width"].argmax()], names.index("width"))
         return float(bars.item()) if bars.size == 1 else bars

@@ -1,7 +1,6 @@
 """A folder of a sweep's finished blocks, from which it resumes after being killed."""
 
 import hashlib
-import importlib.metadata
 from dataclasses import astuple
 from pathlib import Path
 
@@ -9,20 +8,18 @@ import numpy as np
 
 from backscope.arrays import Values
 from backscope.errors import InputError
-from backscope.files import PathLike, replacing
+from backscope.files import PathLike, check_writable, replacing
+from backscope.training.blocks import version
 from backscope.training.members import Members
 
 
 class Ledger:
+    """Each block's file is named after the sweep's fingerprint, so no other sweep can read it."""
+
     def __init__(self, path: PathLike, members: Members) -> None:
-        self._folder, mine = Path(path), _fingerprint(members)
-        stamp = self._folder / "settings.sha256"
-        if self._folder.is_file():
-            raise InputError(f"{path} is a file, but a sweep saves its blocks in a folder.")
-        if not stamp.exists() and not any(self._folder.glob("block-*.npz")):
-            with replacing(stamp) as draft:
-                draft.write_bytes(mine)
-        elif not stamp.exists() or stamp.read_bytes() != mine:
+        self._folder, self._stem = Path(path), f"block-{_fingerprint(members)}-"
+        check_writable(self._folder)
+        if any(not file.name.startswith(self._stem) for file in self._folder.glob("block-*.npz")):
             raise InputError(
                 f"{path} holds a sweep with other settings or data; choose another folder, or "
                 "delete that one."
@@ -31,8 +28,8 @@ class Ledger:
     def read(self, block: range, into: Values) -> bool:
         """Fill `into` with the block if it was saved. A damaged one is simply done again."""
         try:
-            with np.load(self._file(block)) as saved:
-                into[:] = saved["summary"]
+            with self._file(block).open("rb") as file:
+                into[:] = np.load(file)["summary"]
         except Exception:
             return False
         return True
@@ -42,17 +39,20 @@ class Ledger:
             np.savez(draft, summary=summary)
 
     def _file(self, block: range) -> Path:
-        return self._folder / f"block-{block.start}-{block.stop}.npz"
+        return self._folder / f"{self._stem}{block.start}-{block.stop}.npz"
 
 
-def _fingerprint(members: Members) -> bytes:
-    task, digest = members.family(0), hashlib.sha256()
-    start, data = task.start, members.data
-    settings = astuple(start.shape), astuple(task.recipe), list(members.axes), members.jitter
-    formula = data.source.get("formula"), data.source.get("noise")
-    version = importlib.metadata.version("backscope")
-    digest.update(repr((version, type(members.net), settings, formula)).encode())
-    arrays = data.inputs, data.targets, start.parameters, *members.axes.values()
-    for array in (*arrays, *astuple(start.x_scaling), *astuple(start.y_scaling)):
+def _fingerprint(members: Members) -> str:
+    """A hash of all that decides the results, defaults included."""
+    data, digest = members.data, hashlib.sha256()
+    formula = [data.source.get(name) for name in ("formula", "domain", "noise")]
+    settings = version(), type(members.net), list(members.axes), members.jitter
+    digest.update(repr((settings, formula if "sample" in members.axes else None)).encode())
+    arrays = [data.inputs, data.targets, *members.axes.values()]
+    for task in members.shapes():
+        start = task.start
+        digest.update(repr((astuple(start.shape), astuple(task.recipe), start.classes)).encode())
+        arrays += [start.parameters, *astuple(start.x_scaling), *astuple(start.y_scaling)]
+    for array in arrays:
         digest.update(repr(array.shape).encode() + array.tobytes())
-    return digest.hexdigest().encode()
+    return digest.hexdigest()[:24]

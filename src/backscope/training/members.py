@@ -162,7 +162,7 @@ class Members:
         inputs = self.data.inputs
         count = min(len(inputs), max(4, _PROBES // self.net.sizes[-1]))
         ranks = ((np.arange(count) + 0.5) * len(inputs) / count).astype(int)
-        return inputs.take(np.argsort(inputs[:, 0], kind="stable")[ranks], axis=0)
+        return np.asarray(inputs[np.argsort(inputs[:, 0], kind="stable")[ranks]])
 
     @functools.cached_property
     def y_standard(self) -> Scaling:

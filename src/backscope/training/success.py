@@ -1,13 +1,23 @@
-"""What counts as success in a sweep of hinge networks: to come close to the best broken line."""
+"""What a sweep's members are measured against, where more is known than their own best."""
 
 import numpy as np
 
 from backscope.arrays import Floats
+from backscope.data.dataset import Data
 from backscope.training.members import Members
 from backscope.training.task import Task
 
 SLACK = 0.01  # of a constant answer's loss: what may be left above the best
 _WIDEST = 20  # beyond this, the search for the best line takes longer than most sweeps
+
+
+def noiseless(data: Data) -> bool:
+    """A formula without noise, or a truth table: here nothing excuses a loss above zero."""
+    x = data.inputs
+    if data.source.get("call") == "sample":
+        return not data.source["noise"]
+    binary = ((x == x.min(axis=0)) | (x == x.max(axis=0))).all()
+    return bool(binary and len(np.unique(x, axis=0)) == len(x) >= 2 ** x.shape[1])
 
 
 def near_optimum(members: Members) -> Floats | None:

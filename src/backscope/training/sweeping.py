@@ -1,11 +1,12 @@
 """`sweep`: many runs at once, on every core or on any executor."""
 
+import functools
 import itertools
 import os
 import threading
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Mapping
 from concurrent import futures
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,14 @@ from backscope.errors import InputError, whole
 from backscope.files import PathLike
 from backscope.network.network import Network
 from backscope.network.shape import Shape
-from backscope.training.blocks import blocks_of, summary_type, train_block
+from backscope.training.blocks import blocks_of, packed, summary_type, train_block, train_parcel
 from backscope.training.grid import Grid
 from backscope.training.ledger import Ledger
-from backscope.training.members import Members
+from backscope.training.members import SETTINGS, Members
 from backscope.training.recording import Progress
 
-_IN_FLIGHT = 256  # blocks sent out and not yet back
+_IN_FLIGHT = 1_024  # blocks sent out and not yet back
+_BYTES_OUT = 200_000_000  # and their size, since each carries the data to another process
 
 
 def sweep(
@@ -47,6 +49,9 @@ def sweep(
     a parameter's name, such as "biases[0][1]", to its values. The first five may also be given
     as keywords with a list. The other options are `train`'s.
 
+    The work goes to `workers` threads (by default, one a core) or to `executor`, such as a
+    ProcessPoolExecutor or Dask's `client.get_executor()`. The results are the same.
+
     `path` is a folder for finished blocks: the same call resumes from it.
 
     >>> import backscope as bs
@@ -54,9 +59,22 @@ def sweep(
     >>> grid.run(70).loss == float(grid.losses[70])
     True
     """
+    if not isinstance(executor, futures.Executor | None):
+        raise InputError(
+            f"executor must be a concurrent.futures.Executor (for Dask, client.get_executor()), "
+            f"not a {type(executor).__name__}."
+        )
+    if executor is not None and workers is not None:
+        raise InputError("Give workers or executor, not both.")
+    if not isinstance(vary, Mapping | None):
+        raise InputError(f"vary maps names to values, like {{'width': [2, 3]}}; not {vary!r}.")
+    workers = cores() if workers is None else whole("workers", workers, 1)
     varied = dict(vary or {})
-    for name in ("learning_rate", "momentum", "width", "depth", "sample"):
-        if name in options and (np.ndim(options[name]) or name in ("width", "depth", "sample")):
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in filter(options.__contains__, SETTINGS):
+        if name in varied:
+            raise InputError(f"{name} is given twice: by itself, and in vary.")
+        if np.ndim(options[name]) or name not in ("learning_rate", "momentum"):
             values = options.pop(name)
             varied[name] = values if name == "sample" else np.atleast_1d(values)
     members = Members.of(net, data, starts, varied, jitter, options)  # type: ignore[arg-type]
@@ -80,39 +98,28 @@ def sweep(
 
 
 def _trained(
-    members: Members, blocks: list[range], workers: int | None, executor: futures.Executor | None
+    members: Members, blocks: list[range], workers: int, executor: futures.Executor | None
 ) -> Generator[tuple[range, Values], None, None]:
-    if executor is not None:
-        if not hasattr(executor, "submit"):
-            raise InputError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
-        yield from _sent(executor, members, blocks, None)
-        return
     stop = threading.Event()
-    with futures.ThreadPoolExecutor(
-        cores() if workers is None else whole("workers", workers, 1)
-    ) as pool:
+    with futures.ThreadPoolExecutor(workers) if executor is None else nullcontext(executor) as pool:
+        work: tuple[Any, ...] = functools.partial(train_block, stop=stop), members
+        most = _IN_FLIGHT
+        if not isinstance(pool, futures.ThreadPoolExecutor):
+            parcel = packed(members)
+            work, most = (train_parcel, parcel), min(most, max(4, _BYTES_OUT // len(parcel[1])))
+        waiting, out = iter(blocks), dict[futures.Future[Values], range]()
         try:
-            yield from _sent(pool, members, blocks, stop)
+            while True:
+                for block in itertools.islice(waiting, most - len(out)):
+                    out[pool.submit(*work, block)] = block
+                if not out:
+                    return
+                for future in futures.wait(out, 0.25, futures.FIRST_COMPLETED).done:
+                    yield out.pop(future), future.result()
         finally:
             stop.set()
-
-
-def _sent(
-    executor: futures.Executor, members: Members, blocks: list[range], stop: threading.Event | None
-) -> Iterator[tuple[range, Values]]:
-    waiting = iter(blocks)
-    out: dict[futures.Future[Values], range] = {}
-    try:
-        while True:
-            for block in itertools.islice(waiting, _IN_FLIGHT - len(out)):
-                out[executor.submit(train_block, members, block, stop)] = block
-            if not out:
-                return
-            for future in futures.wait(out, 0.25, futures.FIRST_COMPLETED).done:
-                yield out.pop(future), future.result()
-    finally:
-        for future in out:
-            future.cancel()
+            for future in out:
+                future.cancel()
 
 
 def cores() -> int:

@@ -13,10 +13,12 @@ from PIL import Image
 from backscope.arrays import Values
 from backscope.errors import extra, one_of, whole
 from backscope.files import PathLike, replacing
+from backscope.threshold.learning import Learning
 from backscope.training.run import Run
 from backscope.views.canvas import draw, lay_out, show
 from backscope.views.catalogue import views_of
 from backscope.views.film import Film
+from backscope.views.perceptron import learning_film
 from backscope.views.scene import Panel
 from backscope.views.style import MUTED
 
@@ -24,13 +26,22 @@ _FIRST_PAUSE, _LAST_PAUSE = 0.8, 2.0  # seconds
 
 
 def animate(
-    run: Run, path: PathLike, view: str | Sequence[str] = "fit", frames: int = 80, fps: int = 12
+    run: Run | Learning,
+    path: PathLike,
+    view: str | Sequence[str] = "fit",
+    frames: int = 80,
+    fps: int = 12,
 ) -> None:
     """Write a .gif or .mp4 of one view, or several side by side. See `plot` for their names.
 
-    The first frames are single steps, and the strides then grow.
+    The first frames are single steps, and the strides then grow. A perceptron's training has one
+    view, its moving boundary.
     """
-    film, views = Film.paced(run, whole("frames", frames, 2, 2_000)), views_of(run.network)
+    frames = whole("frames", frames, 2, 2_000)
+    if isinstance(run, Learning):
+        write_film(*learning_film(run, frames), path, fps)
+        return
+    film, views = Film.paced(run, frames), views_of(run.network)
     names = [view] if isinstance(view, str) else view
     panels = [views[one_of("view", name, views)](film) for name in names]
     write_film(panels, film.captions(), path, fps)

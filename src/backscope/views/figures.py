@@ -12,6 +12,8 @@ from backscope.errors import InputError, one_of, whole
 from backscope.files import PathLike
 from backscope.insight.endings import Endings
 from backscope.network.network import Network
+from backscope.threshold.learning import Learning
+from backscope.threshold.unit import Perceptron
 from backscope.training.grid import Grid
 from backscope.training.run import Run
 from backscope.views.axes import span
@@ -21,6 +23,7 @@ from backscope.views.catalogue import views_of
 from backscope.views.diagram import diagram
 from backscope.views.film import Film
 from backscope.views.landscape import error_surface
+from backscope.views.perceptron import of_learning, of_unit
 from backscope.views.scene import Dots, Lines, Mark, Panel
 from backscope.views.style import PAPER, neuron_colours
 from backscope.views.sweeps import of_sweep
@@ -53,6 +56,8 @@ def panels(subject: Any, **choices: Any) -> list[Panel]:
 
 panels.register(BrokenLine, line_and_residuals)
 panels.register(Grid | Endings, of_sweep)
+panels.register(Perceptron, of_unit)
+panels.register(Learning, of_learning)
 
 
 @panels.register

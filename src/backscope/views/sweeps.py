@@ -1,6 +1,7 @@
 """The pictures of a sweep: where each start ends, and how often each setting succeeds."""
 
 import itertools
+import math
 import textwrap
 from dataclasses import dataclass
 
@@ -58,6 +59,12 @@ def of_sweep(
         return [_losses(found), _shares(found)]
     basins = basin_map(subject, x, y)
     return [basins.panel, basins.key]
+
+
+def views_of_sweep(grid: Grid) -> list[str]:
+    """The views that have something to show."""
+    cells = math.prod(len(grid.axes[name]) for name in _varied(grid)[:2])
+    return ["endings", "surface", *["basins"] * (cells > 1), *["success"] * (1 < cells < len(grid))]
 
 
 def basin_map(subject: Grid | Endings, x: str | None = None, y: str | None = None) -> Basins:
