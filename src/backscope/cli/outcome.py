@@ -96,3 +96,4 @@ def illustrate(output: Output, folder: Path | None, run: bs.Run, writing: Writin
         bs.plot(run, output.file(folder / f"{name}.{still}"), view=view, step=step)
     for view in ("fit", "neurons"):
         bs.animate(run, output.file(folder / f"{view}.{moving}"), view)
+    bs.report(run, output.file(folder / "run.html"))

@@ -11,6 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
 
 from backscope.errors import one_of
 from backscope.files import PathLike, replacing
@@ -85,6 +86,10 @@ def show(mark: Mark, artists: list[Any]) -> None:
     elif isinstance(mark, Dots):
         artists[0].set_offsets(np.column_stack([mark.x, mark.y]))
         artists[0].set_facecolor(mark.colour)
+        artists[0].set_sizes(np.ravel(mark.size) ** 2)
+        if mark.heading is not None:
+            heads = [MarkerStyle(">").rotated(deg=angle) for angle in np.ravel(mark.heading)]
+            artists[0].set_paths([h.get_path().transformed(h.get_transform()) for h in heads])
     elif isinstance(mark, Heat):
         artists[0].set_data(
             (to_rgba_array(mark.palette) * 255).round().astype(np.uint8)[mark.shades]
@@ -103,8 +108,8 @@ def _artists(axes: Axes, mark: Mark) -> list[Artist]:
         lines = LineCollection([], linestyles=dash, alpha=mark.alpha, joinstyle="round")
         return [axes.add_collection(lines, autolim=False)]
     if isinstance(mark, Dots):
-        edge = {"edgecolors": mark.outline or "none", "linewidths": min(1.2, mark.size / 9)}
-        return [axes.scatter([], [], mark.size**2, alpha=mark.alpha, **edge)]  # type: ignore[arg-type]
+        edge = {"edgecolors": mark.outline or "none", "linewidths": mark.outline_width}
+        return [axes.scatter([], [], alpha=mark.alpha, **edge)]  # type: ignore[arg-type]
     if isinstance(mark, Heat):
         smooth = "bilinear" if mark.smooth else "nearest"
         return [

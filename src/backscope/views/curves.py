@@ -11,7 +11,7 @@ from backscope.views.scene import Axis, Dots, Lines, Mark, Moving, Panel
 from backscope.views.style import FAINT, INK, PAPER, neuron_colours
 from backscope.wording import listed
 
-MOST_NEURONS = 24  # drawn one by one
+MOST_NEURONS, MOST_OUTPUTS = 24, 10  # drawn one by one
 
 
 def input_axis(film: Film, column: int = 0) -> Axis:
@@ -24,9 +24,10 @@ def fit(film: Film) -> Panel:
     """The network against its targets."""
     network, data, across = film.network, film.shown, input_axis(film)
     x = np.linspace(across.low, across.high, 240)
-    curves, targets = film.outputs(x[:, None]).swapaxes(1, 2), network.targets(data)
-    outputs = network.sizes[-1]
-    names = [str(name) for name in network.classes[-outputs:] or data.y_names]
+    outputs = min(network.sizes[-1], MOST_OUTPUTS)
+    curves = film.outputs(x[:, None]).swapaxes(1, 2)[:, :outputs]
+    targets = network.targets(data)[:, :outputs]
+    names = [str(name) for name in network.classes[-network.sizes[-1] :] or data.y_names][:outputs]
     colours = [INK] if outputs == 1 else neuron_colours(outputs)
     size = float(np.interp(len(data), [30, 400], [7, 4.5]))
     dots = np.repeat(data.inputs[:, 0], outputs), targets.ravel()

@@ -10,7 +10,7 @@ from backscope.views.scene import Axis, Dots, Labels, Lines, Mark, Moving, Panel
 from backscope.views.style import FAINT, INK, MUTED, NEGATIVE, PAPER, POSITIVE, neuron_colours
 from backscope.wording import number
 
-_MOST_UNITS = 10  # of a layer
+MOST_UNITS = 10  # of a layer
 _MOST_NUMBERS = 8  # weights of a layer that are written out
 
 worded = np.vectorize(number, otypes=[str])
@@ -18,13 +18,16 @@ worded = np.vectorize(number, otypes=[str])
 
 def heights(network: Network) -> list[Floats]:
     """Where the drawn units of each layer are, inputs first. Layer k is at x = k."""
-    counts = [min(size, _MOST_UNITS) for size in network.sizes]
+    counts = [min(size, MOST_UNITS) for size in network.sizes]
     gaps = [min(0.5, 0.92 / max(count - 1, 1), 1.6 / max(counts)) for count in counts]
     return [((n - 1) / 2 - np.arange(n)) * gap for n, gap in zip(counts, gaps, strict=True)]
 
 
-def diagram(network: Network, parameters: Floats) -> Panel:
-    """`network` with each row of `parameters` as a frame. A line's width shows its weight."""
+def diagram(network: Network, parameters: Floats, spare: float = 0.0) -> Panel:
+    """`network` with each row of `parameters` as a frame. A line's width shows its weight.
+
+    `spare` is room to leave between the outputs and their names.
+    """
     weights, biases = network.shape.split(parameters)
     levels, last = heights(network), len(weights)
     edges: list[Mark] = []
@@ -49,8 +52,8 @@ def diagram(network: Network, parameters: Floats) -> Panel:
             words.append(Labels(np.full(len(above), layer + 1), above + 0.09, text, MUTED, 9))
     scaled = " (training units)" if network.x_scaling or network.y_scaling else ""
     room = 0.22 + 0.13 * last
-    marks = [*edges, *words, *_units(network, levels)]
-    across, upward = Axis("", -room, last + room), Axis("", -0.68, 0.62)
+    marks = [*edges, *words, *_units(network, levels, spare)]
+    across, upward = Axis("", -room, last + room + spare), Axis("", -0.68, 0.62)
     return Panel(f"The network{scaled}", across, upward, marks, bare=True)
 
 
@@ -59,7 +62,7 @@ def roomy(network: Network) -> bool:
     return max(network.sizes) <= 6 and max(layer.size for layer in network.weights) <= _MOST_NUMBERS
 
 
-def _units(network: Network, levels: list[Floats]) -> list[Mark]:
+def _units(network: Network, levels: list[Floats], spare: float) -> list[Mark]:
     last, size = len(levels) - 1, 20 if max(map(len, levels)) <= 6 else 13
     marks: list[Mark] = []
     for layer, level in enumerate(levels):
@@ -69,7 +72,7 @@ def _units(network: Network, levels: list[Floats]) -> list[Mark]:
     inputs, gap = network.x_names or ["x"] * len(levels[0]), 0.05 + 0.03 * last
     for x, level, names, align in (
         (-gap, levels[0], inputs, "right"),
-        (last + gap, levels[-1], outputs, "left"),
+        (last + gap + spare, levels[-1], outputs, "left"),
     ):
         text = [name if len(name) <= 12 else f"{name[:11]}…" for name in map(str, names)]
         marks.append(Labels(np.full(len(level), x), level, text[: len(level)], align=align))
@@ -77,7 +80,7 @@ def _units(network: Network, levels: list[Floats]) -> list[Mark]:
     if network.shape.hinge:
         kinds[1] = "relu(x + b)"
     captions = [
-        kind + (f" ({_MOST_UNITS} of {size})" if size > _MOST_UNITS else "")
+        kind + (f" ({MOST_UNITS} of {size})" if size > MOST_UNITS else "")
         for kind, size in zip(kinds, network.sizes, strict=True)
     ]
     return [*marks, Labels(range(last + 1), np.full(last + 1, -0.6), captions, MUTED, 9)]

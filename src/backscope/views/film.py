@@ -15,6 +15,7 @@ from backscope.training.run import Run
 class Film:
     run: Run
     steps: Ints  # one a frame, rising
+    detail: float = 1.0  # of maps, along each side
 
     @classmethod
     def paced(cls, run: Run, frames: int) -> "Film":

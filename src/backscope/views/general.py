@@ -3,6 +3,7 @@
 import numpy as np
 
 from backscope.views.axes import named_axis, span
+from backscope.views.curves import MOST_OUTPUTS
 from backscope.views.film import Film
 from backscope.views.scene import Axis, Dots, Heat, Labels, Lines, Mark, Moving, Panel
 from backscope.views.style import FAINT, INK, PAPER, SEQUENTIAL, neuron_colours, palette
@@ -16,19 +17,20 @@ def predictions(film: Film) -> Panel:
     if film.network.classes:
         return _confusion(film)
     data = film.shown
-    outputs, count = film.outputs(data.inputs), len(data.y_names)
-    axis = span(f"actual {listed(data.y_names, 3)}", data.targets, margin=0.1)
+    names, targets = data.y_names[:MOST_OUTPUTS], data.targets[:, :MOST_OUTPUTS]
+    outputs, count = film.outputs(data.inputs)[..., :MOST_OUTPUTS], len(names)
+    axis = span(f"actual {listed(names, 3)}", targets, margin=0.1)
     colours = neuron_colours(count)
     marks = [
         Lines([axis.low, axis.high], [axis.low, axis.high], FAINT, 1.2, dashed=True),
         Dots(
-            data.targets.ravel(),
+            targets.ravel(),
             Moving(outputs.reshape(len(outputs), -1)),
             np.tile(colours, len(data)) if count > 1 else colours[0],
             alpha=0.55,
         ),
     ]
-    key = dict(zip(data.y_names, colours, strict=True)) if 1 < count <= 10 else {}
+    key = dict(zip(names, colours, strict=True)) if count > 1 else {}
     upward = Axis("predicted", axis.low, axis.high)
     return Panel("Predicted against actual", axis, upward, marks, key=key)
 

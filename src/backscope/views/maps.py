@@ -16,7 +16,7 @@ _MOST_UNITS, _MOST_LAYERS, _ACROSS = 16, 3, 8
 
 def surface(film: Film, pixels: int = 96) -> Panel:
     """The output over the plane, under the targets in the same colours."""
-    network, data = film.network, film.shown
+    network, data, pixels = film.network, film.shown, round(pixels * film.detail)
     across, upward, grid = _plane(film, pixels)
     outputs = film.outputs(grid).reshape(len(film.steps), pixels, pixels, -1)
     targets = network.targets(data)

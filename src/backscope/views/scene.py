@@ -44,6 +44,7 @@ class Lines(Mark):
     dashed: bool = False
     alpha: float = 1.0
     legend: Sequence[str] = ()  # for the first lines
+    optional: bool = False  # a page hides it until it is asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +52,15 @@ class Dots(Mark):
     x: Any
     y: Any
     colour: Any = INK  # one, or one a dot
-    size: float = 5.0  # the diameter
+    size: Any = 5.0  # the diameter
     alpha: float = 1.0
     outline: str | None = None
     legend: Sequence[str] = ()
+    heading: Any = None  # makes them arrowheads: degrees, anticlockwise from the right
+
+    @property
+    def outline_width(self) -> float:
+        return min(1.2, float(np.max(self.at(-1).size, initial=0)) / 9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +103,9 @@ class Panel:
 
     def at(self, frame: int) -> "Panel":
         return replace(self, marks=[mark.at(frame) for mark in self.marks])
+
+    def adding(self, *marks: Mark) -> "Panel":
+        return replace(self, marks=[*self.marks, *marks])
 
     def legend(self) -> list[tuple[str, str, str]]:
         """Each entry's text, colour and kind: "dot", "line" or "dashes"."""

@@ -1,26 +1,39 @@
 """Values over the steps: the loss, weights, biases and origins."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from backscope.arrays import Floats
+from backscope.training.run import Run
 from backscope.views.axes import log_axis, span, step_axis, step_place
 from backscope.views.curves import input_axis, neuron_names
 from backscope.views.film import Film
 from backscope.views.scene import Axis, Lines, Mark, Moving, Panel
-from backscope.views.style import FAINT, INK, NEGATIVE, neuron_colours
+from backscope.views.style import FAINT, INK, NEGATIVE, PINNED, neuron_colours
 
 _MOST_LINES = 60
 
 
-def loss(film: Film) -> Panel:
+def loss(film: Film, other: Run | None = None, name: str = "") -> Panel:
+    """With an `other` run's training loss, called `name`, on the same axes."""
     history = film.run.history
     held = [] if history.held_out_losses is None else [history.held_out_losses]
-    losses = np.array([history.losses, *held])
-    floor = losses[losses > 0].min() if (losses > 0).any() else 1e-30
-    logs = np.log10(np.clip(losses, floor, 1e300))
+    logs = _logs(np.array([history.losses, *held]))
     legend = ["training rows", "held-out rows"] if held else []
     lines = Lines(step_place(history.steps), logs, [INK, NEGATIVE][: len(logs)], legend=legend)
-    return _over_steps(film, "The loss", log_axis(f"{film.run.recipe.loss} loss", logs), lines)
+    others = _logs(other.history.losses) if other else np.empty(0)
+    axis = log_axis(f"{film.run.recipe.loss} loss", np.append(logs, others))
+    panel = _over_steps(film, "The loss", axis, lines)
+    if other is None:
+        return panel
+    rival = Lines(step_place(other.history.steps), others, PINNED, 1.6, True, legend=[name])
+    return replace(panel.adding(rival), x=step_axis(max(film.run.steps, other.steps)))
+
+
+def _logs(losses: Floats) -> Floats:
+    floor = losses[losses > 0].min() if (losses > 0).any() else 1e-30
+    return np.log10(np.clip(losses, floor, 1e300))
 
 
 def weights(film: Film) -> Panel:

@@ -1,0 +1,33 @@
+"""Lines to judge a fit by: the best that there is, and another run's."""
+
+import numpy as np
+
+from backscope import limits
+from backscope.brokenline.witness import best_hinge
+from backscope.training.run import Run
+from backscope.views.film import Film
+from backscope.views.scene import Lines, Moving, Panel
+from backscope.views.style import BEST, PINNED
+
+
+def with_best_line(fit: Panel, run: Run, effort: float) -> Panel:
+    """The least-squares hinge network of the same width, on the rows that `run` trained on."""
+    shape, data = run.start.shape, run.data.take(~run.task.held)
+    if not shape.hinge or shape.sizes[1] > limits.KINKS or not np.ptp(data.inputs):
+        return fit
+    targets = run.start.targets(data)[:, 0]
+    best = best_hinge(data.inputs[:, 0], targets, shape.sizes[1], shape.output_bias, effort=effort)
+    x = np.clip([fit.x.low, *best.origins, fit.x.high], fit.x.low, fit.x.high)
+    y = np.maximum(x[:, None] - best.origins, 0) @ best.weights + best.output_bias
+    name = "best possible line" if best.proved else "best line found"
+    return fit.adding(Lines(x, y, BEST, 2.0, dashed=True, legend=[name], optional=True))
+
+
+def with_other_run(fit: Panel, film: Film, other: Run, name: str) -> Panel:
+    """The curve that `other` had at the same steps, or at its end."""
+    if other.start.sizes[0] != 1:
+        return fit
+    steps, frames = np.unique(np.minimum(film.steps, other.steps), return_inverse=True)
+    x = np.linspace(fit.x.low, fit.x.high, 240)
+    curves = Film(other, steps).outputs(x[:, None])[frames, :, 0]
+    return fit.adding(Lines(x, Moving(curves), PINNED, 1.8, dashed=True, legend=[name]))

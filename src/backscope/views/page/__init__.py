@@ -1,0 +1,1 @@
+"""Runs as web pages: the same panels, drawn by Bokeh in the browser."""

@@ -1,0 +1,90 @@
+"""Panels as Bokeh glyphs and columns, ready for JSON. `assets/plots.js` makes the models.
+
+Bokeh's Python models are passed over: a plot that stays in the page and is only handed new
+columns is redrawn many times sooner than one that is built and sent again.
+"""
+
+import base64
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from backscope.arrays import Values
+from backscope.views.axes import ticks_of
+from backscope.views.scene import Axis, Dots, Heat, Labels, Lines, Mark, Moving, Panel
+from backscope.views.style import PAPER
+
+Json = dict[str, Any]
+_PIXELS = 1.15  # to a point
+_FAR = 1e4  # axis lengths; a canvas cannot draw to a diverged run's coordinates
+
+
+def encoded(panel: Panel) -> Json:
+    """A timeline's moving mark is left out: the page slides a cursor, and need not repaint."""
+    marks = [mark for mark in panel.marks if not (panel.timeline and mark.moving())]
+    axes = {"x": panel.x, "y": panel.y}
+    optional = [text for m in marks if isinstance(m, Lines) and m.optional for text in m.legend]
+    return {
+        **{name: getattr(panel, name) for name in ("title", "bare", "square", "timeline")},
+        **{name: asdict(a) | {"ticks": list(ticks_of(a).items())} for name, a in axes.items()},
+        "smooth": any(isinstance(mark, Heat) and mark.smooth for mark in marks),
+        "legend": [(*entry, entry[0] in optional) for entry in panel.legend()],
+        "layers": [_layer(mark, panel.x, panel.y) for mark in marks],
+    }
+
+
+def _layer(mark: Mark, across: Axis, upward: Axis) -> Json:
+    """A glyph's name, its fixed properties, and those that come from columns."""
+    if isinstance(mark, Heat):
+        left, right, bottom, top = mark.extent
+        place = {"x": left, "y": bottom, "dw": right - left, "dh": top - bottom}
+        columns = {name: _column([value], dtype="f8") for name, value in place.items()}
+        columns["image"] = _column(mark.shades, 2, dtype="u1")
+        return {"glyph": "Image", "fixed": {}, "palette": list(mark.palette), "columns": columns}
+    assert isinstance(mark, Lines | Dots | Labels)
+    depth = int(isinstance(mark, Lines))
+    x, y = _places(mark.x, across, depth), _places(mark.y, upward, depth)
+    colour, fixed = _column(mark.colour), dict[str, Any]()
+    if isinstance(mark, Lines):
+        fixed = {"line_alpha": mark.alpha, "line_dash": [6, 4] * mark.dashed, "line_join": "round"}
+        columns = {"xs": x, "ys": y, "line_color": colour, "line_width": _column(mark.width)}
+        return {"glyph": "MultiLine", "fixed": fixed, "columns": columns, "optional": mark.optional}
+    if isinstance(mark, Dots):
+        fixed = {"fill_alpha": mark.alpha, "line_color": mark.outline}
+        columns = {"x": x, "y": y, "fill_color": colour, "size": _column(mark.size, by=_PIXELS)}
+        columns["line_width"] = _column(mark.outline_width)
+        if mark.heading is not None:
+            fixed["marker"] = "triangle"
+            columns["angle"] = _column(mark.heading, by=np.pi / 180, plus=-np.pi / 2)
+        return {"glyph": "Scatter", "fixed": fixed, "columns": columns}
+    fixed = {"text_font_size": f"{mark.size * _PIXELS:.0f}px", "text_align": mark.align}
+    fixed |= {"text_baseline": "middle"}
+    if mark.backed:
+        fixed |= {"background_fill_color": PAPER, "background_fill_alpha": 0.9, "padding": 1}
+    columns = {"x": x, "y": y, "text": _column(mark.text), "text_color": colour}
+    return {"glyph": "Text", "fixed": fixed, "columns": columns}
+
+
+def _places(value: Any, axis: Axis, depth: int) -> Json:
+    """In single precision, unless that would blur them, as it does times of day."""
+    length, largest = axis.high - axis.low, max(abs(axis.low), abs(axis.high))
+    near = np.clip(_array(value), axis.low - _FAR * length, axis.high + _FAR * length)
+    dtype = "f4" if 1e-30 < largest < min(1e3 * length, 1e30) else "f8"
+    return _column(Moving(near) if isinstance(value, Moving) else near, depth, dtype)
+
+
+def _column(value: Any, depth: int = 0, dtype: str = "f4", by: float = 1, plus: float = 0) -> Json:
+    """One item's value has `depth` dimensions. Without one more, all the items share it."""
+    array, moving = _array(value), isinstance(value, Moving)
+    if array.ndim == depth + moving:
+        array = np.expand_dims(array, int(moving))
+    if array.dtype.kind == "U":
+        return {"moving": moving, "values": array.tolist()}
+    raw = (array if dtype == "u1" else array * by + plus).astype(f"<{dtype}").tobytes()
+    packed = {"dtype": dtype, "shape": array.shape, "base64": base64.b64encode(raw).decode()}
+    return {"moving": moving, "values": packed}
+
+
+def _array(value: Any) -> Values:
+    return np.asarray(value.frames if isinstance(value, Moving) else value)

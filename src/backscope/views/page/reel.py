@@ -1,0 +1,78 @@
+"""What a page plays: each run's panels and explanations, frame by frame, and their timeline."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from backscope.arrays import Ints
+from backscope.insight.events import Event
+from backscope.training.run import Run
+from backscope.views import timelines
+from backscope.views.axes import step_axis, step_place
+from backscope.views.catalogue import views_of
+from backscope.views.film import Film
+from backscope.views.overlays import with_best_line, with_other_run
+from backscope.views.page.glyphs import Json, encoded
+from backscope.views.scene import Panel
+from backscope.views.updates import Updates, flow, with_pushes, with_samples
+from backscope.wording import number
+
+
+def steps_for(runs: Sequence[Run], frames: int, wanted: Iterable[int] = ()) -> Ints:
+    """The longest run's frames, with every run's last step and the `wanted` ones."""
+    longest = max(runs, key=lambda run: run.steps)
+    extra = np.clip([*wanted, *(run.steps for run in runs)], 0, longest.steps)
+    return np.union1d(Film.paced(longest, frames).steps, extra)
+
+
+def timeline(steps: Ints, events: Iterable[Event]) -> Json:
+    """Places along it run from 0 to 1. Events at one step share a mark."""
+    length = step_place(max(steps[-1], 1))
+    marks: dict[int, list[str]] = {}
+    for event in sorted(events, key=lambda event: event.step):
+        marks.setdefault(event.step, []).append(event.text)
+    return {
+        "steps": steps.tolist(),
+        "places": (step_place(steps) / length).tolist(),
+        "ticks": [(at / length, text) for at, text in (step_axis(steps[-1]).ticks or {}).items()],
+        "events": [(step, " ".join(texts)) for step, texts in marks.items()],
+    }
+
+
+def reel(film: Film, effort: float = 0, pinned: Run | None = None) -> Json:
+    """`effort` goes into proving the best line; a `pinned` run is drawn over the fit and loss."""
+    run, machine = film.run, film.run.task.machine()
+    rows, losses = run.task.training.thinned(2_000), []
+    with np.errstate(all="ignore"):  # a diverging run's numbers overflow
+        updates = Updates.of(film)
+        panels = {name: encoded(each) for name, each in _panels(updates, effort, pinned).items()}
+    for parameters in film.parameters:
+        machine.parameters[:] = parameters
+        losses.append(float(run.task.loss(machine, rows)))
+    about = "" if len(rows) == len(run.task.training) else "about "
+    return {
+        "steps": film.steps.tolist(),
+        "cursors": step_place(film.steps).tolist(),
+        "losses": [f"loss {about}{number(loss)}" for loss in losses],
+        "explanations": updates.words,
+        "panels": panels,
+    }
+
+
+def _panels(updates: Updates, effort: float, pinned: Run | None) -> dict[str, Panel]:
+    film, network = updates.film, updates.film.network
+    views = views_of(network)
+    fit, neurons = views["fit"](film), views["neurons"](film)
+    if pinned and network.sizes[0] == 1:
+        fit = with_other_run(fit, film, pinned, "pinned run")
+    if network.shape.hinge:
+        fit = with_samples(with_best_line(fit, film.run, effort), updates)
+        neurons = with_pushes(neurons, updates)
+    return {
+        "fit": fit,
+        "neurons": neurons,
+        "network": flow(updates),
+        "loss": timelines.loss(film, pinned, "pinned run"),
+        "origins": views.get("origins", views["biases"])(film),
+        "weights": views["weights"](film),
+    }

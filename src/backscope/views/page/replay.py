@@ -1,0 +1,97 @@
+"""`report` and `show`: a run as one page that needs nothing else."""
+
+import base64
+import gzip
+import html
+import json
+import sys
+import tempfile
+import webbrowser
+from collections.abc import Sequence
+from pathlib import Path
+
+from backscope.doctor.cure import Cure
+from backscope.doctor.diagnosing import diagnose
+from backscope.doctor.findings import Diagnosis
+from backscope.errors import InputError, one_of, whole
+from backscope.files import PathLike, replacing
+from backscope.insight.events import Event
+from backscope.insight.narration import story
+from backscope.training.run import Run
+from backscope.views.film import Film
+from backscope.views.page.reel import reel, steps_for, timeline
+from backscope.views.page.templates import environment
+
+_FRAMES, _FEWEST_FRAMES = 200, 4
+_MOST_BYTES = 3_400_000  # of frames; Bokeh and the rest add 1.4 MB
+
+
+def report(subject: Run | Cure, path: PathLike, diagnosis: Diagnosis | None = None) -> None:
+    """Write the replay of a run, or of a repair's two runs, as one .html file that works offline.
+
+    A `diagnosis` of the run that is already at hand saves making another.
+
+    >>> import backscope as bs, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bs.report(bs.example("stuck"), f"{folder}/run.html")
+    ...     "coalesced-neurons" in pathlib.Path(folder, "run.html").read_text("utf-8")
+    True
+    """
+    one_of("page format", Path(path).suffix.lower(), (".html", ".htm"))
+    text = page(subject, diagnosis)
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8", errors="replace")
+
+
+def show(subject: Run | Cure, height: int = 820) -> None:
+    """Display the replay in a notebook, `height` pixels high; elsewhere, open it in the browser.
+
+    >>> import backscope as bs
+    >>> bs.show(bs.example("stuck"))  # doctest: +SKIP
+    """
+    style = f"width: 100%; height: {whole('height', height, 1)}px; border: 0"
+    ipython = sys.modules.get("IPython")
+    if ipython and hasattr(ipython.get_ipython(), "kernel"):
+        # A frame keeps the page's keys, styles and Bokeh apart from the notebook's.
+        frame = f'<iframe title="Replay" style="{style}" srcdoc="{html.escape(page(subject))}">'
+        bundle = {"text/html": f"{frame}</iframe>", "text/plain": str(subject)}
+        ipython.display.display(bundle, raw=True)
+    else:
+        path = Path(tempfile.mkdtemp(prefix="backscope-"), "run.html")
+        report(subject, path)
+        if not webbrowser.open(path.as_uri()):
+            print(f"There is no browser to open; the replay is in {path}.")
+
+
+def page(subject: Run | Cure, diagnosis: Diagnosis | None = None) -> str:
+    if not isinstance(subject, Run | Cure):
+        raise InputError(f"A replay shows a run or a repair, not a {type(subject).__name__}.")
+    cure = subject if isinstance(subject, Cure) else None
+    if isinstance(subject, Run):
+        runs, diagnoses = [subject], [diagnosis or diagnose(subject)]
+    else:
+        runs, diagnoses = [subject.before], [subject.diagnosis]
+        if subject.remedy:
+            runs, diagnoses = [*runs, subject.run], [*diagnoses, diagnose(subject.run)]
+    stories = [story(run) for run in runs]
+    return (
+        environment()
+        .get_template("replay.html")
+        .render(
+            cure=cure,
+            parts=list(zip(runs, diagnoses, stories, strict=True)),
+            frames=_packed(runs, [event for each in stories for event in each.events]),
+        )
+    )
+
+
+def _packed(runs: Sequence[Run], events: Sequence[Event], frames: int = _FRAMES) -> str:
+    """As many frames as fit, as JSON, zipped and in base 64."""
+    steps = steps_for(runs, frames, (event.step for event in events))
+    reels = [reel(Film(run, steps[steps <= run.steps]), effort=0.2) for run in runs]
+    text = json.dumps({"timeline": timeline(steps, events), "reels": reels})
+    packed = base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
+    if len(packed) <= _MOST_BYTES or frames == _FEWEST_FRAMES:
+        return packed
+    fewer = int(0.85 * min(frames, len(steps)) * _MOST_BYTES / len(packed))
+    return _packed(runs, events, max(fewer, _FEWEST_FRAMES))
