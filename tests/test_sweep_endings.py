@@ -145,3 +145,8 @@ def test_the_command_refuses_and_leaves_nothing(line, tmp_path, monkeypatch, cap
     assert main(["sweep", *line.split()]) == 2
     assert capsys.readouterr().err.count("\n") == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_a_constant_target_can_be_reached():
+    grid = bs.sweep(bs.hinge(2), bs.Data(range(9), [3.0] * 9), starts=8)
+    assert bs.endings(grid).summary == "100% reach the optimum."

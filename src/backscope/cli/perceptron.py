@@ -64,7 +64,7 @@ def perceptron(
                 **{name: getattr(unit, name) for name in ("separable", "weights", "threshold")},
                 "conflict": [
                     {"row": row, "x": truth.x[row], "fires": truth.fires[row], "times": times}
-                    for row, times in unit.conflict.items()
+                    for row, times in unit.multiples.items()
                 ],
             }
             if out and (unit.separable or len(truth.names) == 2):

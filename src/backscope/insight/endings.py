@@ -12,15 +12,15 @@ from backscope.errors import InputError, extra
 from backscope.files import PathLike
 from backscope.insight.anatomy import Anatomy
 from backscope.insight.naming import place
-from backscope.training.grid import Grid, wilson, write_csv
+from backscope.training.grid import ALL, Grid, wilson, write_csv
 from backscope.training.run import Run
-from backscope.training.success import SLACK
+from backscope.training.success import slack_of
 from backscope.wording import Printable, Table, counted, listed, number
 
 # Two functions are one if their outputs differ by less than this, as a root mean square in
 # deviations of y. Two fits that each leave 1% of the variance can be 0.2 apart.
 _SAME_SUCCESS, _SAME_FAILURE = 0.25, 0.08
-_MOST_GROUPS, _SAMPLE, _CHUNK = 6, 1_000, 50_000
+_MOST_GROUPS, _SAMPLE, _CHUNK = 6, 1_000, 10_000
 _LOOKED_AT, _REPLAY_WORK = 9, 3e8  # a group's members that are replayed, if that is cheap
 _COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
@@ -51,16 +51,17 @@ class Endings(Printable):
     def summary(self) -> str:
         return "; ".join(map(str, self.groups)) + "."
 
-    def columns(self) -> dict[str, Values]:
+    def columns(self, part: slice = ALL) -> dict[str, Values]:
         """The grid's columns, with each member's group and its words."""
-        words = np.array([group.words for group in self.groups], object)[self.labels]
-        return {**self.grid.columns(self.good_enough), "group": self.labels, "ending": words}
+        labels = self.labels[part]
+        words = np.array([group.words for group in self.groups], object)[labels]
+        return {**self.grid.columns(self.good_enough, part), "group": labels, "ending": words}
 
     def frame(self) -> Any:
         return extra("pandas", "pandas").DataFrame(self.columns())
 
     def to_csv(self, path: PathLike) -> None:
-        write_csv(self.columns(), path)
+        write_csv(map(self.columns, self.grid.parts()), path)
 
     def table(self) -> Table:
         rows = [
@@ -114,7 +115,7 @@ def endings(grid: Grid, good_enough: float | None = None) -> Endings:
         low, high = map(float, wilson(runs, len(grid)))
         loss = float(grid.losses[typical])
         if any(group.words == words for group in groups):
-            words += f" (another function, loss {number(loss, 2)})"
+            words += f" (another function, like member {typical})"
         groups.append(Ending(kind, words, runs, runs / len(grid), low, high, loss, typical))
     return Endings(grid, tuple(groups), sealed(labels), good_enough)
 
@@ -165,7 +166,7 @@ def _goal(grid: Grid, good_enough: float | None) -> str:
         return f"reach a loss of {number(limit)}"
     if grid.near_optimum is not None:
         return "reach the optimum"
-    if grid.losses.min() <= SLACK * task.baseline:
+    if grid.losses.min() <= slack_of(task):
         return "fit the data"
     return "come close to the lowest loss found"
 

@@ -18,7 +18,7 @@ _BATCH = 256  # rows that join a linear program at a time
 def decide(truth: Truth) -> Floats | dict[int, int]:
     """The weights with the threshold last, or the conflicting rows with their multiples."""
     # Each input is moved to [0, 1], where the solver's tolerances make sense.
-    low, reach = truth.x.min(axis=0), np.ptp(truth.x / 2, axis=0) * 2
+    low, reach = truth.x.min(axis=0), np.ptp(truth.x, axis=0)
     reach[reach == 0] = 1.0
     vectors = Truth(truth.names, (truth.x - low) / reach, truth.fires).vectors
     # Only a few rows matter, so those that fail join the program until none is left.

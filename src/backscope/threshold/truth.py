@@ -63,6 +63,11 @@ class Truth:
                 f"The table has {len(data):,} rows of {len(data.x_names):,} inputs, and the limits "
                 f"are {limits.TRUTH_CELLS:,} cells and {limits.UNIT_INPUTS} inputs."
             )
+        sizes = np.abs(data.inputs[data.inputs != 0])
+        if ((sizes > 1e100) | (sizes < 1e-100)).any():
+            raise InputError(
+                "Inputs other than 0 must be from 1e-100 to 1e100 in size; rescale them."
+            )
         if data.classes:
             labels = [str(data.classes[int(value)]) for value in values]
         else:

@@ -28,6 +28,14 @@ class Perceptron(Printable):
     def separable(self) -> bool:
         return not self.conflict
 
+    @property
+    def multiples(self) -> dict[int, float]:
+        """`conflict`; or where its whole numbers are too long to read, as shares of the largest."""
+        most = max(self.conflict.values(), default=0)
+        return {
+            row: times if most < 10**6 else times / most for row, times in self.conflict.items()
+        }
+
     def predict(self, x: Any) -> Ints:
         """1 for each row on which the unit fires, and 0 for the others."""
         if self.weights is None or self.threshold is None:
@@ -74,7 +82,7 @@ class Perceptron(Printable):
         mean = sum(self.truth.x[row] * (times / count) for row, times in firing.items())
         return [
             f"No threshold unit computes this: {len(self.conflict)} rows conflict.",
-            self._rows({row: f"{times:,}" for row, times in self.conflict.items()}, "times"),
+            self._rows({row: plain(times) for row, times in self.multiples.items()}, "times"),
             "Counted that many times, the rows of each output have the same mean, "
             f"{bracketed(np.asarray(mean))}. Whatever the weights, the weighted sum there would "
             "have to be both above the threshold and not above it.",

@@ -1,6 +1,7 @@
 """The result of a sweep."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,11 +15,13 @@ from backscope.training.members import Members
 from backscope.training.recording import perform
 from backscope.training.run import Run
 from backscope.training.stopping import ENDINGS
-from backscope.training.success import SLACK, near_optimum, noiseless
+from backscope.training.success import near_optimum, noiseless, slack_of
 from backscope.wording import Printable, Table, counted, number
 
 _Z = 1.959964  # of a 95% interval
-_CSV_ROWS = 100_000  # written at a time
+_CSV_ROWS = 50_000  # written at a time
+_ENDINGS = np.array(ENDINGS, object)
+ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +53,7 @@ class Grid(Printable):
 
     @property
     def ended(self) -> Values:
-        return np.array(ENDINGS, object).take(self.summary["ending"])
+        return _ENDINGS.take(self.summary["ending"])
 
     @property
     def best(self) -> int:
@@ -79,7 +82,7 @@ class Grid(Printable):
             return task.recipe.until
         if (bars := self.near_optimum) is None:
             floor = 0.0 if noiseless(self.members.data) else float(self.losses.min())
-            return min(floor, task.baseline / 2) + SLACK * task.baseline
+            return min(floor, task.baseline / 2) + slack_of(task)
         if "width" in names:
             bars = bars.take([self.axes["width"].argmax()], names.index("width"))
         return float(bars.item()) if bars.size == 1 else bars
@@ -93,18 +96,16 @@ class Grid(Printable):
             return self.within(self.good_enough)
         return self.within(real("good_enough", good_enough, 0))
 
-    def columns(self, good_enough: float | None = None) -> dict[str, Values]:
+    def columns(self, good_enough: float | None = None, part: slice = ALL) -> dict[str, Values]:
         """One row a member: its settings and how it ended."""
-        members = np.arange(len(self))
-        held = self.summary["held_out_loss"]
+        members, summary = np.arange(*part.indices(len(self))), self.summary[part]
+        held = ["held_out_loss"] if self.members.options.get("held_out") else []
         return {
             "member": members,
             **self.members.settings(members),
-            "loss": self.losses,
-            **({"held_out_loss": held} if self.members.options.get("held_out") else {}),
-            "steps": self.summary["steps"],
-            "ended": self.ended,
-            "success": self.succeeded(good_enough),
+            **{name: summary[name] for name in ("loss", *held, "steps")},
+            "ended": _ENDINGS.take(summary["ending"]),
+            "success": self.succeeded(good_enough)[part],
         }
 
     def rates(self, *by: str, good_enough: float | None = None) -> dict[str, Values]:
@@ -144,7 +145,14 @@ class Grid(Printable):
         self, path: PathLike, good_enough: float | None = None, *, rates: bool = False
     ) -> None:
         """Write `columns`, or `rates`. Every number reads back to the same bits."""
-        write_csv((self.rates if rates else self.columns)(good_enough=good_enough), path)
+        if rates:
+            write_csv([self.rates(good_enough=good_enough)], path)
+        else:
+            write_csv((self.columns(good_enough, part) for part in self.parts()), path)
+
+    def parts(self) -> list[slice]:
+        """Stretches of members, so that a large table is never in memory as a whole."""
+        return [slice(first, first + _CSV_ROWS) for first in range(0, len(self), _CSV_ROWS)]
 
     def rate_table(self, good_enough: float | None = None, most: int = 40) -> Table:
         """`rates` in words; all members together if there would be more than `most` rows."""
@@ -181,14 +189,12 @@ class Grid(Printable):
         ]
 
 
-def write_csv(columns: dict[str, Values], path: PathLike) -> None:
+def write_csv(parts: Iterable[dict[str, Values]], path: PathLike) -> None:
     import polars
 
-    rows = len(next(iter(columns.values())))
     with replacing(path) as draft, draft.open("wb") as file:
-        for first in range(0, rows, _CSV_ROWS):
-            part = {name: column[first : first + _CSV_ROWS] for name, column in columns.items()}
-            polars.DataFrame(part).write_csv(file, include_header=not first)
+        for index, columns in enumerate(parts):
+            polars.DataFrame(columns).write_csv(file, include_header=not index)
 
 
 def wilson(wins: Any, runs: int) -> tuple[Any, Any]:

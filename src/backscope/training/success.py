@@ -7,8 +7,12 @@ from backscope.data.dataset import Data
 from backscope.training.members import Members
 from backscope.training.task import Task
 
-SLACK = 0.01  # of a constant answer's loss: what may be left above the best
 _WIDEST = 20  # beyond this, the search for the best line takes longer than most sweeps
+
+
+def slack_of(task: Task) -> float:
+    """What may be left above the best: 1% of a constant answer's loss, unless that is zero."""
+    return 0.01 * task.baseline or 1e-6 * float(task.units.max())
 
 
 def noiseless(data: Data) -> bool:
@@ -53,7 +57,7 @@ def _optimum_and_slack(task: Task) -> tuple[float, float]:
 
     Otherwise a run that wasted a neuron could count as having reached the optimum.
     """
-    width, slack = task.start.sizes[1], SLACK * task.baseline
+    width, slack = task.start.sizes[1], slack_of(task)
     best = _optimum(task, width)
     gaps = (_optimum(task, fewer) - best for fewer in range(width - 1, 0, -1))
     return best, min(slack, 0.9 * next((gap for gap in gaps if gap > slack / 4), np.inf))

@@ -62,7 +62,9 @@ panels.register(Learning, of_learning)
 
 @panels.register
 def _of_run(run: Run, view: str | None = None, step: int | None = None, **axes: str) -> list[Panel]:
-    if view == "surface" or (view is None and axes):
+    if view == "surface" or axes:
+        if view not in (None, "surface") or axes.keys() - {"x", "y"}:
+            raise InputError("A run's plot takes view and step, or for the surface, x and y.")
         return [error_surface(run, **axes)]
     views = views_of(run.network)
     step = run.steps if step is None else whole("The step", step, 0, run.steps)
