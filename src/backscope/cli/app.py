@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from backscope.cli import example, explain, fit, perceptron, sweep, train
+from backscope.cli import example, explain, fit, lab, perceptron, sweep, train
 from backscope.errors import InputError
 
 app = App(
@@ -25,6 +25,7 @@ for _place, _command in enumerate(
         explain.explain,
         sweep.sweep,
         fit.fit,
+        lab.lab,
         perceptron.perceptron,
     )
 ):

@@ -15,11 +15,19 @@ _LONG = 200_000  # steps; compiling takes about half a second, and is kept on di
 
 _made: dict[object, Kernel] = {}
 _making = threading.Lock()
+_forgone = threading.Event()
+
+
+def forgo() -> None:
+    """Make no more kernels in this process: for the lab, where shapes change at a click."""
+    _forgone.set()
 
 
 def kernel_for(plan: Plan, layers: tuple[Layer, ...], lanes: int, steps: int) -> Kernel:
     """The kernel for a job of `steps` steps. Both kinds give the same bits."""
     key = plan, layers, lanes
+    if _forgone.is_set():
+        return _made.get(key, descend)
     if steps >= _LONG and plan.parameters * plan.batch <= _SMALL and len(layers) <= 4:
         with _making:
             if key not in _made:

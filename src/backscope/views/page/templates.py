@@ -7,6 +7,8 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from backscope.wording import number
+
 ASSETS = Path(__file__).with_name("assets")
 
 
@@ -24,4 +26,5 @@ def environment(*folders: Path) -> jinja2.Environment:
     loader = jinja2.FileSystemLoader([*folders, ASSETS, bokeh_script().parent])
     made = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     made.globals["verbatim"] = lambda name: Markup(loader.get_source(made, name)[0])
+    made.filters["number"] = number
     return made

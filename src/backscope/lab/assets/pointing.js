@@ -1,0 +1,71 @@
+// What is done with the pointer: dragging neurons, drawing a target, and picking from the map.
+
+const start = player.stages[0].charts.start;
+let held; // the handle under the pointer, which the lab's answers must not pull back
+
+function put(handle, chart, x, y) {
+  handle.style.left = percent(shareOf(chart.panel.x, x));
+  handle.style.bottom = percent(shareOf(chart.panel.y, y));
+  handle.at = [x, y];
+}
+
+function placeHandles(handles) {
+  if (start.frame.children.length !== handles.length) start.frame.replaceChildren(...handles.map(newHandle));
+  handles.forEach(({ x, y }, i) => start.frame.children[i] !== held && put(start.frame.children[i], start, x, y));
+}
+
+function newHandle({ neuron, part, colour, label }) {
+  const handle = element("button", { className: `handle ${part}`, title: label, ariaLabel: label });
+  handle.style.setProperty("--colour", colour);
+  const move = (x, y) => {
+    put(handle, start, ...(part === "origin" ? [x, handle.at[1]] : [handle.at[0], y]));
+    edit({ edit: "drag", neuron, part, x, y }, handle);
+  };
+  handle.onpointerdown = (event) => (held = handle).setPointerCapture(event.pointerId);
+  handle.onpointermove = (event) => held === handle && move(...start.under(event));
+  handle.onlostpointercapture = () => (held = undefined);
+  handle.onkeydown = (event) => {
+    const by = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
+    if (!by) return;
+    event.preventDefault();
+    move(...[start.panel.x, start.panel.y].map(({ low, high }, i) => handle.at[i] + (by * (high - low)) / 50));
+  };
+  return handle;
+}
+
+const pad = byId("pad");
+let stroke;
+function extend({ clientX, clientY }) {
+  const { left, bottom, width, height } = pad.getBoundingClientRect();
+  stroke.push([(clientX - left) / width, (bottom - clientY) / height].map((share) => Math.min(Math.max(share, 0), 1)));
+  byId("stroke").setAttribute("points", stroke.map(([x, y]) => [x, 1 - y]).join(" "));
+}
+pad.onpointerdown = (event) => {
+  pad.setPointerCapture(event.pointerId);
+  stroke = [];
+  extend(event);
+};
+pad.onpointermove = (event) => stroke && extend(event);
+pad.onlostpointercapture = async () => {
+  const drawn = stroke;
+  stroke = undefined;
+  if (drawn.length > 1) await edit({ edit: "draw", stroke: drawn });
+  byId("stroke").removeAttribute("points");
+};
+
+const [basins, endings] = [...document.querySelectorAll(".atlas [data-panel]")].map((card) => new Chart(card));
+basins.card.hidden = endings.card.hidden = true;
+byId("map").onclick = ({ target }) => busy(target, async () => {
+  const mapped = address, axes = { across: byId("across").value, upward: byId("upward").value };
+  const answer = await ask("map", { address, ...axes });
+  if (!answer) return;
+  await Promise.all([basins.load(answer.basins, 0), endings.load(answer.endings, 0)]);
+  basins.frame.replaceChildren();
+  basins.frame.onclick = (event) => {
+    const [x, y] = basins.under(event), pick = element("i", { className: "pick" });
+    put(pick, basins, x, y);
+    basins.frame.replaceChildren(pick);
+    edit({ edit: "visit", mapped, ...axes, x, y });
+  };
+  basins.card.scrollIntoView({ block: "nearest" });
+});

@@ -1,0 +1,157 @@
+"""The settings in the lab's address, and the run that they come to.
+
+Settings are text by name. They hold only what differs from the example, or from the defaults.
+"""
+
+import functools
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import numpy as np
+
+from backscope import limits
+from backscope.data.dataset import Data
+from backscope.errors import InputError, one_of
+from backscope.examples import EXAMPLES
+from backscope.lab import targets
+from backscope.lab.targets import numbers
+from backscope.network.building import hinge, mlp
+from backscope.network.meeting import shape_for
+from backscope.network.network import Network
+from backscope.network.shape import Shape
+from backscope.training.recipe import Options
+from backscope.training.recording import perform
+from backscope.training.run import Run
+from backscope.training.script import explicit
+from backscope.training.task import Task
+from backscope.training.training import planned
+
+Settings = dict[str, str]
+
+NETWORK = ("hidden", "activation", "output", "output_bias", "start")
+OPTIONS = tuple(name for name in Options.__annotations__ if name not in ("passes", "until"))
+_STEPS = 5_000  # for one's own target
+
+
+def parsed(address: str) -> Settings:
+    """A first visit has no target, and sees `stuck`."""
+    settings = dict(parse_qsl(address, keep_blank_values=True))
+    for name in settings:
+        one_of("setting", name, (*targets.NAMES, *NETWORK, *OPTIONS, "pinned"))
+    return settings if settings.keys() & targets.KINDS else {"example": "stuck", **settings}
+
+
+def address_of(settings: Mapping[str, str]) -> str:
+    return urlencode(settings, safe=",*()^")
+
+
+def without(settings: Settings, *names: str) -> Settings:
+    return {name: text for name, text in settings.items() if name not in names}
+
+
+def run_of(settings: Settings) -> Run:
+    return _trained(address_of(without(settings, "pinned")))
+
+
+@functools.lru_cache(maxsize=16)
+def _trained(address: str) -> Run:
+    task = task_of(parsed(address))
+    most = limits.LAB_WORK // step_work(task)
+    if (task.recipe.steps or 0) > most:
+        raise InputError(
+            f"The lab takes at most {most:,} steps with this network and batch, not "
+            f"{task.recipe.steps:,}; bs.train has no such limit."
+        )
+    return perform(task)
+
+
+def step_work(task: Task) -> int:
+    """Roughly the multiplications in one step, its overhead included."""
+    return (task.start.shape.count + 20) * (task.recipe.batch_size + 8)
+
+
+def task_of(settings: Settings) -> Task:
+    data = targets.data_of(settings)
+    given = completed(settings, data)
+    shape = _shape(given, data)
+    if shape.count > limits.LAB_PARAMETERS:
+        raise InputError(
+            f"The network has {shape.count:,} weights and biases, and the lab's limit is "
+            f"{limits.LAB_PARAMETERS:,}."
+        )
+    options: Any = {name: _value(given[name]) for name in OPTIONS if given.get(name)}
+    options["steps"] = _STEPS if options.get("steps") is None else options["steps"]
+    task = planned(shape, data, options)
+    if not given.get("start"):
+        return task
+    start = np.array(numbers("start", given["start"]))
+    fixed = ~shape.trainable
+    if len(start) != shape.count or (start != task.start.parameters)[fixed].any():
+        raise InputError(f"The {len(start):,} numbers of start do not suit a {shape}.")
+    network = replace(task.start, shape=replace(task.start.shape, init=None))
+    return replace(task, start=network.having(start))
+
+
+def completed(settings: Settings, data: Data) -> Settings:
+    """With the example's own values for the rest; or else with a network that suits the data."""
+    if "example" not in settings:
+        return _of_shape(shape_for(data)) | settings
+    example = EXAMPLES[settings["example"]]
+    options = {name: written(value) for name, value in example.options.items()}
+    return _of_network(example.start) | options | {"scale": "false"} | settings
+
+
+def describing(task: Task, settings: Settings) -> Settings:
+    """`settings` with as few changes as make them come to `task`, which is on the same data."""
+    known = completed(settings, task.data)
+    changes = _of_network(task.start).items()
+    settings = settings | {name: text for name, text in changes if text != known.get(name)}
+    wanted = explicit(task)
+    for name in OPTIONS * 2:  # one option's default can depend on another
+        if explicit(task_of(settings))[name] != wanted[name]:
+            settings |= {name: written(wanted[name])}
+    return settings
+
+
+def written(value: Any) -> str:
+    """A value as a setting, to its last bit."""
+    if isinstance(value, np.ndarray):
+        return ",".join(repr(each).removesuffix(".0") for each in value.tolist())
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _value(text: str) -> Any:
+    for reading in (int, float, json.loads):
+        try:
+            return reading(text)
+        except ValueError:
+            continue
+    return text
+
+
+def _of_shape(shape: Shape) -> Settings:
+    names = dict.fromkeys(map(str, shape.hidden))
+    return {
+        "hidden": written(np.array(shape.sizes[1:-1])),
+        "activation": "hinge" if shape.hinge else next(iter(names), "tanh"),
+        "output": "" if shape.hinge else str(shape.output or ""),
+        "output_bias": written(shape.output_bias),
+    }
+
+
+def _of_network(network: Network) -> Settings:
+    return _of_shape(network.shape) | {"start": written(network.parameters)}
+
+
+def _shape(given: Settings, data: Data) -> Shape:
+    hidden: Any = numbers("hidden", given["hidden"])
+    if given["activation"] != "hinge":
+        outer, output = shape_for(data).sizes, given["output"] or None
+        sizes = [outer[0], *hidden, outer[-1]]
+        return mlp(sizes, activation=given["activation"], output=output, init="spread")
+    if len(hidden) != 1 or not shape_for(data).hinge:
+        raise InputError("A hinge network has one input, one hidden layer and a numeric target.")
+    return hinge(hidden[0], output_bias=given["output_bias"] != "false", init="spread")
