@@ -29,7 +29,9 @@ def too_narrow(seed):
 
 
 def plateau(seed):
-    shape = bs.mlp([2, 10, 10, 1], activation="sigmoid", output="sigmoid", init="uniform", init_size=0.1)
+    shape = bs.mlp(
+        [2, 10, 10, 1], activation="sigmoid", output="sigmoid", init="uniform", init_size=0.1
+    )
     return trained(shape, XOR, seed, "sgd", 0.1, 80_000, 1, loss="half-squared")
 
 
@@ -43,12 +45,18 @@ def straight_line(seed):
 
 
 def fourth_power(seed):
-    x, shape = np.arange(-100, 100, 0.5), bs.mlp([1, 50, 50, 1], activation=["sigmoid", "relu"], init="glorot")
+    x, shape = (
+        np.arange(-100, 100, 0.5),
+        bs.mlp([1, 50, 50, 1], activation=["sigmoid", "relu"], init="glorot"),
+    )
     return trained(shape, bs.Data(x, x**4), seed, "adam", 0.001, 1_000)
 
 
 def pinned_output(seed):
-    x, shape = np.arange(-10, 11), bs.mlp([1, 5, 1], activation="sigmoid", output="sigmoid", init="glorot")
+    x, shape = (
+        np.arange(-10, 11),
+        bs.mlp([1, 5, 1], activation="sigmoid", output="sigmoid", init="glorot"),
+    )
     return trained(shape, bs.Data(x, x**2 + 3), seed, "sgd", 0.01, 1_000)
 
 

@@ -30,3 +30,10 @@ from .views.figures import plot as plot
 from .views.page.replay import report as report
 from .views.page.replay import show as show
 from .doctor.repairing import repair as repair
+from .interop.exporting import export as export
+from .interop.from_scikit import from_sklearn as from_sklearn
+from .interop.onnx_graph import to_onnx as to_onnx
+from .interop.plain import formula as formula
+from .interop.plain import to_dict as to_dict
+from .interop.pytorch import from_torch as from_torch
+from .interop.pytorch import to_torch as to_torch

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from backscope.cli import example, explain, fit, lab, perceptron, sweep, train
+from backscope.cli import diagnose, example, explain, fit, lab, models, perceptron, sweep, train
 from backscope.errors import InputError
 
 app = App(
@@ -23,8 +23,12 @@ for _place, _command in enumerate(
         train.train,
         train.resume,
         explain.explain,
+        diagnose.diagnose,
+        diagnose.repair,
         sweep.sweep,
         fit.fit,
+        models.predict,
+        models.export,
         lab.lab,
         perceptron.perceptron,
     )

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -15,6 +15,9 @@ from backscope.cli.options import Flag, Json
 from backscope.cli.output import Output, progress
 from backscope.errors import extra
 from backscope.files import check_writable
+
+if TYPE_CHECKING:
+    from backscope.doctor.findings import Diagnosis
 
 
 @Parameter(name="*", group="Output")
@@ -82,6 +85,13 @@ def tell(output: Output, run: bs.Run) -> None:
     story = bs.story(run)
     output.facts["story"] = [asdict(event) for event in story.events]
     output.say(story)
+
+
+def judge(output: Output, run: bs.Run, good_enough: float | None = None) -> Diagnosis:
+    diagnosis = bs.diagnose(run, good_enough=good_enough)
+    output.facts["diagnosis"] = diagnosis.facts()
+    output.say(diagnosis)
+    return diagnosis
 
 
 def illustrate(output: Output, folder: Path | None, run: bs.Run, writing: Writing) -> None:

@@ -52,6 +52,10 @@ class Output:
         self._files.append(path)
         return path
 
+    def forget(self, path: Path | None) -> None:
+        """`path` was announced, but there is nothing to write."""
+        self._files = [each for each in self._files if each != path]
+
 
 def _wrapped(text: str) -> str:
     """Prose is wrapped. Indented lines, such as code, are not."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import backscope as bs
 from backscope.cli.options import Columns, File, Formula, Length, Net, Training, data_from, given
-from backscope.cli.outcome import Writing, illustrate, tell, trained
+from backscope.cli.outcome import Writing, illustrate, judge, tell, trained
 from backscope.cli.output import Output
 
 
@@ -26,6 +26,7 @@ def train(
         options = training.options()
         run = trained(output, folder, lambda bar: bs.train(network, data, progress=bar, **options))
         tell(output, run)
+        judge(output, run)
         illustrate(output, folder, run, writing)
 
 
@@ -43,4 +44,5 @@ def resume(run: Path, /, *, length: Length = Length(), writing: Writing = Writin
             output, folder, lambda bar: bs.resume(earlier, progress=bar, **given(length))
         )
         tell(output, longer)
+        judge(output, longer)
         illustrate(output, folder, longer, writing)

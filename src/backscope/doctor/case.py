@@ -11,6 +11,7 @@ from backscope.data.dataset import Data
 from backscope.engine.machine import Machine
 from backscope.errors import InputError
 from backscope.insight.anatomy import Anatomy
+from backscope.network.activation import Activation
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.training.recording import perform
@@ -46,8 +47,10 @@ class Case:
                 "bs.from_torch make a network from a model."
             )
         own = subject.framework.options if subject.framework else {}
-        options = {**own, **({"passes": None} if "steps" in options else {}), **options}
-        task = planned(subject, data, options)  # type: ignore[arg-type]
+        length = {"steps": None, "passes": None} if options.keys() & {"steps", "passes"} else {}
+        method = {"momentum": None} if "optimizer" in options else {}
+        options = own | length | method | options
+        task = planned(_reading_logits(subject, data, options.get("loss")), data, options)  # type: ignore[arg-type]
         steps = task.recipe.steps or _USUAL_STEPS
         task = task.changed(steps=steps, until=None, halving=options.get("halving", 0))
         case = cls(perform(task.changed(steps=0)), task, steps, False, "learning_rate" in options)
@@ -103,6 +106,10 @@ class Case:
         return self._targets if data is self.judged else self.network.targets(data)
 
     @cached_property
+    def classifies(self) -> bool:
+        return bool(((self._targets == 0) | (self._targets == 1)).all())
+
+    @cached_property
     def variance(self) -> float:
         y = self._targets
         spread = self.errors(y - y.mean(axis=0)).mean()
@@ -138,6 +145,20 @@ class Case:
     def _some(self, rows: Ints, most: int) -> Data:
         part = self.task.data.take(_thinned(rows, most))
         return part.with_classes(self.network.classes)
+
+
+def _reading_logits(network: Network, data: Data, loss: str | None) -> Network:
+    """A classifier from elsewhere often leaves its softmax or sigmoid to the loss function."""
+    if not network.framework or network.shape.output != Activation("linear"):
+        return network
+    met = planned(network, data, {}).start
+    targets = met.targets(data)
+    if loss not in (None, "cross-entropy") or not ((targets == 0) | (targets == 1)).all():
+        return network
+    squash = Activation("softmax" if (targets.sum(axis=1) == 1).all() else "sigmoid")
+    squashed = replace(network, shape=replace(network.shape, output=squash))
+    errors = [np.mean((each.outputs(data.inputs) - targets) ** 2) for each in (squashed, network)]
+    return network if loss is None and errors[1] < min(errors[0], 0.8 * targets.var()) else squashed
 
 
 def step_cost(task: Task) -> float:

@@ -47,7 +47,8 @@ class Reasoning:
         if blocked or slow:
             return [blocked, slow]
         stuck = self.local_minimum()
-        mechanisms = [self.dead(), symptoms.coalesced(self.case), symptoms.paralysed(self.case)]
+        dead = self.dead() or symptoms.dead_zone(self.case)
+        mechanisms = [dead, symptoms.coalesced(self.case), symptoms.paralysed(self.case)]
         return [*mechanisms, stuck] if stuck else [self.unsettled() or self.unfinished(100)]
 
     @property
@@ -79,34 +80,35 @@ class Reasoning:
         return replace(sign, explanation=sign.explanation + outcome * helps, evidence=evidence)
 
     def rate_too_high(self) -> Finding | None:
-        """A lower rate does well from the same start, and this one does badly from others too."""
         case, trials = self.case, self.trials
-        if not case.known_recipe:
+        if not case.known_recipe or not (self.blown_up or trials.misfit - trials.floor > 0.05):
             return None
-        surge, jitter = symptoms.first_surge(case), trials.misfit - trials.settled_misfit
-        harmed = trials.misfit - trials.floor > 0.05
-        if not (self.blown_up or harmed):
+        surge = symptoms.first_surge(case)
+        factor = min(_LOWER if surge or self.blown_up else _LOWER[:3], key=trials.at_rate)
+        if not (self.blown_up or self._lowering_helps(factor, bool(surge))):
             return None
-        factor = min(_LOWER[: 5 if surge or self.blown_up else 3], key=trials.at_rate)
-        lower = trials.at_rate(factor)
-        if not self.blown_up:
-            better = trials.closes(lower, 0.6, trials.misfit)
-            jumpy = (
-                jitter > 0.05 and trials.closes(trials.at_rate(1.0), 0.9, trials.misfit) is False
-            )
-            if trials.at_rate(1.0) <= 1.2 * lower or not (better or (jumpy and surge)):
-                return None
-            lucky = trials.closes(trials.redrawn(), 0.6, trials.misfit)
-            if lucky and not (surge or jumpy):
-                return None
-        rate = case.task.recipe.learning_rate
+        rate, lower = case.task.recipe.learning_rate, trials.at_rate(factor)
         text = f"At a rate of {number(rate)} the steps overshoot."
         if lower < min(trials.misfit, 1.0):
-            text += (
-                f" From the same start, {number(rate * factor)} gets the error to {percent(lower)}."
-            )
+            text += f" At {number(rate * factor)}, the same start gets to {percent(lower)}."
         evidence = {"rate": rate, "better_rate": rate * factor, "better_error": lower}
         return Finding("rate-too-high", text, evidence, surge or 0)
+
+    def _lowering_helps(self, factor: float, surged: bool) -> bool:
+        """A lower rate can also do better by luck. Then it would not from other starts."""
+        trials = self.trials
+
+        def good(misfit: float) -> bool:
+            return trials.closes(misfit, 0.6, trials.misfit)
+
+        if trials.at_rate(1.0) <= 1.2 * trials.at_rate(factor):
+            return False
+        jumpy = trials.misfit - trials.settled_misfit > 0.05 and not self._still_falling()
+        if surged or jumpy:
+            return good(trials.at_rate(factor)) or (surged and jumpy)
+        return good(trials.at_rate(factor)) and good(trials.redrawn(factor)) > good(
+            trials.redrawn()
+        )
 
     def unsettled(self) -> Finding | None:
         """All that is wrong is jitter."""
@@ -161,12 +163,13 @@ class Reasoning:
         if self.unsettled() and not self._still_falling():
             return None
         low = self.rate_too_low()
+        room = low.evidence["highest_good_rate"] / low.evidence["rate"] if low else 0
+        # Where either would do, the rate is to blame if the run was long and it could be far higher.
+        if (room > 90 and steps >= 200) or (room > 25 and steps >= 1_000):
+            return low
         if trials.closes(soon):
-            # Either would do. The rate is to blame if the run was long and it could be far higher.
-            room = low.evidence["highest_good_rate"] / low.evidence["rate"] if low else 0
-            far = (room > 90 and steps >= 200) or (room > 25 and steps >= 1_000)
-            return low if far else self.unfinished(10)
-        if low is None and trials.closes(trials.going_on(100)[1].mean(), 0.5):
+            return self.unfinished(10)
+        if (low is None or steps < 1_000) and trials.closes(trials.going_on(100)[1].mean(), 0.5):
             return self.unfinished(100)
         return low
 
@@ -198,7 +201,9 @@ class Reasoning:
         good = [factor for factor in stable if trials.closes(trials.at_rate(factor), 0.7)]
         if not good or (len(good) == 1 and trials.at_rate(good[0] / 3) > 0.95 * trials.misfit):
             return None
-        rate, best = case.task.recipe.learning_rate, min(good, key=trials.at_rate)
+        # The lowest that does all that is needed: a higher one may only fit more of the noise.
+        enough = [factor for factor in good if trials.closes(trials.at_rate(factor), 0.99)]
+        rate, best = case.task.recipe.learning_rate, min(enough or [min(good, key=trials.at_rate)])
         text = (
             f"At a rate of {number(rate)} the steps are too small. From the same start, "
             f"{number(rate * best)} gets the error to {percent(trials.at_rate(best))}."

@@ -37,7 +37,11 @@ class Cure(Printable):
         framework = self.before.network.framework
         if self.remedy is None or framework is None:
             return self.remedy.name if self.remedy else ""
-        return f"{self.remedy.name} ({framework.worded(self.remedy.changes)})"
+        # Where the library did not say how it trained, the recipe that was tried is part of it.
+        tried = ("optimizer", "learning_rate", "batch_size", "steps")
+        assumed = () if "learning_rate" in framework.options else tried
+        changes = {name: getattr(self.run.recipe, name) for name in assumed}
+        return f"{self.remedy.name} ({framework.worded({**self.remedy.changes, **changes})})"
 
     @property
     def outcome(self) -> str:
@@ -50,7 +54,12 @@ class Cure(Printable):
             losses = "held-out loss", self.before.held_out_loss, self.run.held_out_loss or 0.0
         opening = "Repaired" if self.repaired else "Improved, but not fully repaired"
         name, was, now = losses
-        return f"{opening}: {self.advice}. The {name} goes from {number(was)} to {number(now)}."
+        text = f"{opening}: {self.advice}. The {name} goes from {number(was)} to {number(now)}."
+        working = [trial.remedy for trial in self.trials[1:] if trial.works]
+        least = min(working, key=lambda remedy: remedy.size, default=self.remedy)
+        if least.size < self.remedy.size:
+            text += f" A smaller change also works, though it does not get as far: {least.name}."
+        return text
 
     def facts(self) -> dict[str, Any]:
         return {

@@ -70,6 +70,8 @@ def _findings(standard: Standard) -> list[Finding]:
         roomier = rivals.beating(rivals.roomier, misfits, TOO_SMALL)
     small = [_too_small(case, float(misfits.mean()), roomier)] if roomier else []
     reasoning = Reasoning(case, rivals, own)
+    if any(finding.kind == "unreachable-targets" for finding in reasoning.of_the_setup()):
+        return reasoning.findings()
     if same is None:
         return [*reasoning.of_the_setup(), *small]
     causes = reasoning.findings()

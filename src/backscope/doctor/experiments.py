@@ -51,14 +51,14 @@ class Experiments:
         rate = self.case.task.recipe.learning_rate * factor
         return self._trained(self.case.retask(self.case.task.start, scale=None, learning_rate=rate))
 
-    def redrawn(self, factor: float = 1.0, scale: bool | None = None, count: int = 3) -> float:
+    def redrawn(self, factor: float = 1.0, scale: bool | None = None) -> float:
         """The median of ordinary fresh starts."""
         case = self.case
         shape = replace(case.shape, init="random", init_size=None)
         changes = {"learning_rate": case.task.recipe.learning_rate * factor}
         changes |= {} if scale is None else {"scale": scale}
-        tasks = [case.retask(shape, start_seed=seed, **changes) for seed in range(count)]
-        return float(np.median([self._trained(task, 0.5) for task in tasks]))
+        tasks = [case.retask(shape, start_seed=seed, **changes) for seed in range(5)]
+        return float(np.median([self._trained(task, 0.4) for task in tasks]))
 
     def undecayed(self) -> float:
         """From the same start again, without weight decay."""

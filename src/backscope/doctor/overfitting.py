@@ -18,34 +18,32 @@ def overfitting(case: Case, rivals: Rivals) -> Finding | None:
         steps = np.unique(case.run.history.steps[::-4])
         networks = map(case.network.having, case.run.trace(steps))
         curve = np.array([case.misfits(network, case.held) for network in networks])
-        return _judged(seen, steps, curve, 2, "the held-out rows")
-    roomy = 3 * case.task.free.sum() > len(case.data) >= 4 * FOLDS
-    if not roomy or not case.known_recipe or rivals.solvable:
-        return None
-    honest = rivals.unseen()
-    if honest is None or honest.level < max(0.02, 2 * seen):
+        return _judged(case, seen, steps, curve, "the held-out rows")
+    roomy = 3 * case.task.free.sum() > len(case.data) >= 5 * FOLDS
+    if not roomy or not case.known_recipe or rivals.solvable or seen > 0.5:
         return None
     task = case.retask(case.task.start, scale=None)
-    steps = schedule.marks(affordable(task, case.steps, 0.08), 2)
-    return _judged(seen, steps, left_out(case, task, steps), 3, "rows left out of a retraining")
+    steps = schedule.marks(affordable(task, case.steps, 0.06), 2)
+    curve, fitted = left_out(case, task, steps)
+    return _judged(case, max(seen, fitted), steps, curve, "rows left out of a retraining")
 
 
-def _judged(seen: float, steps: Ints, curve: Floats, z: float, rows: str) -> Finding | None:
+def _judged(case: Case, seen: float, steps: Ints, curve: Floats, rows: str) -> Finding | None:
     """`curve` is the error on each unseen row at each of `steps`."""
     means = curve.mean(axis=1)
     best, last = int(means.argmin()), float(means[-1])
-    clear = paired_z(curve[-1] - curve[best]) > z or last > (z - 0.4) * means[best]
-    worsened = clear and last > 1.25 * means[best] + 0.02
-    memorised = last > 0.5 and last > 20 * seen
+    sure = paired_z(curve[-1] - curve[best]) > 2 or last > 1.7 * means[best]
+    worsened = sure and last > 1.25 * means[best] + (0.08 if case.classifies else 0.02)
+    memorised = last > max(10 * seen, 0.5 if case.classifies else 0.25)
     if last < 1.5 * seen or not (worsened or memorised):
         return None
+    own = case.misfit(case.network)
     text = (
-        f"The error is {percent(seen)} on the training rows, but {percent(last)} on {rows}: the "
-        "network has learnt the rows by heart, noise and all."
+        f"The error is {percent(own)} on the training rows, but {percent(last)} on {rows}: the "
+        "network has learnt its rows by heart."
     )
     if means[best] < 0.9 * last:
         text += f" At step {steps[best]:,} it was {percent(means[best])} on those."
-    evidence = {"training_error": seen, "unseen_error": last, "lowest_unseen_error": means[best]}
-    return Finding(
-        "overfitting", text, evidence | {"best_step": float(steps[best])}, int(steps[best])
-    )
+    evidence = {"training_error": own, "unseen_error": last, "lowest_unseen_error": means[best]}
+    step = int(steps[best])
+    return Finding("overfitting", text, evidence | {"best_step": float(step)}, step)

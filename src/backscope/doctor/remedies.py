@@ -1,6 +1,7 @@
 """Remedies as values: which suit a finding, and the task that each one leads to."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -90,7 +91,7 @@ def remedies_for(case: Case, finding: Finding) -> list[Remedy]:
             steps = max(int(evidence["best_step"]), 1)
             early = Remedy(f"stop after {steps:,} steps", {"steps": steps})
             groups = [[early], map(_decay, (0.001, 0.01, 0.1)), _narrower(case)]
-    return [remedy for group in groups for remedy in group]
+    return possible(case, *groups)
 
 
 def companions(case: Case) -> list[Remedy]:
@@ -98,7 +99,14 @@ def companions(case: Case) -> list[Remedy]:
     rate = case.task.recipe.learning_rate
     groups = _longer(case), _adam(case), _scaled(case), _rates(case, 3 * rate, rate / 4)
     others = _redrawn(case), _wider(case), _activations(case, "tanh")
-    return [remedy for group in (*groups, *others) for remedy in group]
+    return possible(case, *groups, *others)
+
+
+def possible(case: Case, *groups: Iterable[Remedy]) -> list[Remedy]:
+    """The remedies that the network's own library can carry out."""
+    framework = case.network.framework
+    remedies = itertools.chain(*groups)
+    return [each for each in remedies if not framework or framework.worded(each.changes)]
 
 
 def advice(case: Case, finding: Finding) -> str:

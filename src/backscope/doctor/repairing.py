@@ -108,15 +108,16 @@ def _operations(standard: Standard, diagnosis: Diagnosis) -> Iterator[Remedy]:
         yield Remedy("start from the best broken line", {"start": best, **gently}, 3.5)
 
 
-def _fresh_starts(case: Case, singles: list[Remedy]) -> Iterator[Remedy]:
-    """Backscope's own settings, for when one change at a time gets nowhere."""
-    changes = {"scale": True, "init": "fitted" if case.shape.hinge else "random", "momentum": 0.0}
-    changes |= {"optimizer": "adam", "learning_rate": 0.01, "halving": 2_000, "batch_size": 32}
+def _fresh_starts(case: Case, singles: list[Remedy]) -> list[Remedy]:
+    """Settings that suit most things, for when one change at a time gets nowhere."""
     steps = max(10_000, case.steps)
-    afresh = Remedy(f"start afresh with adam on scaled data for {steps:,} steps", changes | {"steps": steps}, 4)
-    yield afresh
+    changes = {"scale": True, "optimizer": "adam", "learning_rate": 0.01, "momentum": 0.0}
+    changes |= {"batch_size": 32, "steps": steps, "init": "glorot"}
+    if not case.network.framework:
+        changes |= {"init": "fitted" if case.shape.hinge else "random", "halving": 2_000}
+    afresh = Remedy(f"start afresh with adam on scaled data for {steps:,} steps", changes, 4)
     reshaping = {"hidden", "activation", "output", "output_bias"}
-    yield from (each + afresh for each in singles if each.changes.keys() <= reshaping)
+    return [afresh, *(each + afresh for each in singles if each.changes.keys() <= reshaping)]
 
 
 def _candidates(standard: Standard, trials: list[Trial]) -> list[tuple[Trial, int]]:
@@ -135,7 +136,7 @@ def _candidates(standard: Standard, trials: list[Trial]) -> list[tuple[Trial, in
             rank = (0, trial.remedy.size) if trial.works else (1, -trial.success_rate)
         else:
             rank = (2 if trial.successes[seed] else 3, trial.errors[seed])
-        ranked.append(((*rank, trial.error), trial, seed))
+        ranked.append(((*rank, -trial.success_rate), trial, seed))
     ranked.sort(key=lambda each: each[0])
     return [(trial, seed) for _, trial, seed in ranked[:_MOST_CHECKED]]
 

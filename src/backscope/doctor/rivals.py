@@ -11,10 +11,9 @@ from backscope.network.activation import Activation
 from backscope.network.building import hinge
 from backscope.network.drawing import draw
 from backscope.network.network import Network
-from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 from backscope.training import schedule
-from backscope.training.task import Rows, Task
+from backscope.training.task import Rows, Task, prepared
 from backscope.training.training import planned
 
 FOLDS = 4
@@ -44,14 +43,15 @@ class Rival:
         """Whether it is better by more than `margin`, and by more than luck or fitted noise."""
         gains, own, rows = misfits - self.misfits, self.misfits.mean(), len(misfits)
         chance = self.freedom * np.log(rows) * own / max(rows - self.freedom, 1)
-        if gains.mean() <= max(margin, chance, 0.07 * own):
+        if gains.mean() <= max(chance, 0.07 * own) or misfits.mean() - self.level <= margin:
             return False
         rest = np.argsort(gains)[: -2 if rows > 8 else None]  # one or two rows could be outliers
-        return paired_z(gains) > 3 or bool(misfits[rest].sum() > 3 * self.misfits[rest].sum())
+        sure = paired_z(gains) > (3 if self.freedom else 2.4)  # unseen rows are a harder test
+        return sure or bool(misfits[rest].sum() > 3 * self.misfits[rest].sum())
 
 
 def paired_z(gains: Floats) -> float:
-    return float(gains.mean() * np.sqrt(len(gains)) / (gains.std() or 1e-300))
+    return float(gains.mean()) * len(gains) ** 0.5 / (float(gains.std()) or 1e-100)
 
 
 class Rivals:
@@ -101,29 +101,13 @@ class Rivals:
         winners = [rival for rival in rivals if rival.beats(misfits, margin)]
         return self.best(winners) if winners else None
 
-    def unseen(self) -> Rival | None:
-        """The best rival whose errors were measured on rows that it did not train on."""
-        tested = [] if self.exact else [r for r in self.same + self.roomier if not r.freedom]
-        return self.best(tested) if tested else None
-
     def _optimal(self, neurons: int, output_bias: bool) -> Rival:
-        from backscope.brokenline.witness import best_hinge
+        from backscope.brokenline.hinged import best_network
 
-        case = self.case
-        inputs, targets = case.data.inputs, case.network.targets(case.data)
-        best = best_hinge(inputs[:, 0], targets[:, 0], neurons, output_bias)
-        x, y = Scaling.standard(inputs), Scaling.standard(targets, centre=output_bias)
-        line = hinge(
-            weights=best.weights * x.scale / y.scale,
-            biases=-x.to_training(best.origins),
-            output_bias=float(y.to_training(np.array([best.output_bias]))[0])
-            if output_bias
-            else None,
-        )
-        network = replace(
-            case.network, shape=line.shape, parameters=line.parameters, x_scaling=x, y_scaling=y
-        )
-        return Rival(network, case.misfits(network), 0 if self.exact else 2 * neurons + output_bias)
+        task = prepared(hinge(neurons, output_bias=output_bias), self.case.data, {})
+        network = best_network(task.start, task.training.x, task.training.y)
+        freedom = 0 if self.exact else 2 * neurons + output_bias
+        return Rival(network, self.case.misfits(network), freedom)
 
     def _trained(self, shape: Shape, keeps_frozen: bool = False) -> list[Rival]:
         """Adam on scaled data, from the best of several starts."""
@@ -138,7 +122,7 @@ class Rivals:
         rivals = []
         if not self.exact and rows < 20 * freedom:
             checks = schedule.marks(steps, 2)
-            misfits = left_out(case, task, checks)
+            misfits, _ = left_out(case, task, checks)
             stop = int(misfits.mean(axis=1).argmin())
             rivals.append(Rival(after(task, int(checks[stop])), misfits[stop], 0))
         if self.exact or rows > 2 * freedom:
@@ -157,22 +141,22 @@ def after(task: Task, steps: int) -> Network:
     return task.start.having(machine.parameters)
 
 
-def left_out(case: Case, task: Task, steps: Ints) -> Floats:
-    """(steps, judged rows): each row's error when `task` trains without it and its fold."""
+def left_out(case: Case, task: Task, steps: Ints) -> tuple[Floats, float]:
+    """Each judged row's error at each of `steps`, when `task` trains without that row's fold;
+    and the last error on the rows that it did train on.
+    """
     folds = np.random.default_rng(0).permutation(len(case.judged)) % FOLDS
-    misfits = np.empty((len(steps), len(folds)))
+    misfits, fitted = np.empty((len(steps), len(folds))), []
     for fold in range(FOLDS):
-        seen = np.delete(np.arange(len(case.data)), case.judged_rows[folds == fold])
+        out = folds == fold
+        seen = np.delete(np.arange(len(case.data)), case.judged_rows[out])
         part = replace(task, training=Rows(task.training.x[seen], task.training.y[seen]))
         machine = part.changed(batch_size=min(task.recipe.batch_size, len(seen))).machine()
-        trace, unseen = (
-            np.empty((len(steps), task.start.shape.count)),
-            case.judged.take(folds == fold),
-        )
+        trace, unseen = np.empty((len(steps), task.start.shape.count)), case.judged.take(out)
         machine.advance(steps, trace)
-        for row, parameters in zip(misfits, trace, strict=True):
-            row[folds == fold] = case.misfits(task.start.having(parameters), unseen)
-    return misfits
+        misfits[:, out] = [case.misfits(task.start.having(each), unseen) for each in trace]
+        fitted.append(case.misfits(task.start.having(trace[-1]))[~out].mean())
+    return misfits, float(np.mean(fitted))
 
 
 def _best_start(task: Task, steps: int) -> Task:

@@ -37,11 +37,20 @@ class Standard:
             if case.loss(same.network) <= self.good_enough:
                 return same, None
             return rivals.beating(rivals.same, misfits, NEAR), rivals.best([same, *rivals.roomier])
-        near = 5 * NEAR if self._sorts_every_row(network) else NEAR
+        near = self._near(network)
         if misfits.mean() <= near:
             return None, None
         same = rivals.beating(rivals.same, misfits, near)
-        return same, rivals.beating(rivals.roomier, misfits, max(near, TOO_SMALL))
+        roomier = rivals.beating(rivals.roomier, misfits, max(near, TOO_SMALL))
+        return self._borne_out(same, network), self._borne_out(roomier, network)
+
+    def _borne_out(self, rival: Rival | None, network: Network) -> Rival | None:
+        """A rival counts only if it is better on the held-out rows too."""
+        if rival is None or (held := self.case.held) is None or self.rivals.exact:
+            return rival
+        ours, theirs = (self.case.misfits(each, held).mean() for each in (network, rival.network))
+        clear = self.case.misfit(network) > 3 * rival.level + 0.1
+        return rival if clear or ours - theirs > self._near(network) / 2 else None
 
     def graded(self, network: Network) -> tuple[float, bool]:
         """A retrained network's error, and whether it has put the case right."""
@@ -58,10 +67,12 @@ class Standard:
     def _misfit(self) -> float:
         return self.case.misfit(self.case.network)
 
-    def _sorts_every_row(self, network: Network) -> bool:
-        """Whether it is a classifier that gets every row right."""
+    def _near(self, network: Network) -> float:
+        """A classifier has more leeway, above all one that gets every row right: it can always
+        be made surer, to no purpose.
+        """
         case = self.case
-        targets = case.targets(case.judged)
-        if not np.isin(targets, (0, 1)).all():
-            return False
-        return bool((np.abs(network.outputs(case.judged.inputs) - targets) < 0.5).all())
+        if not case.classifies:
+            return NEAR
+        errors = np.abs(network.outputs(case.judged.inputs) - case.targets(case.judged))
+        return NEAR * (5 if (errors < 0.5).all() else 3)

@@ -37,7 +37,7 @@ def symmetric(case: Case) -> Finding | None:
         traits = np.hstack(
             [np.c_[n.weights[layer], n.biases[layer], n.weights[layer + 1].T] for n in networks]
         )
-        traits = np.round(traits / (np.abs(traits).max() or 1.0), 9) + 0.0
+        traits = np.round(traits / np.maximum(np.abs(traits).max(axis=0), 1e-300), 9) + 0.0
         _, kinds, counts = np.unique(traits, axis=0, return_inverse=True, return_counts=True)
         copies = np.flatnonzero(counts[kinds] > 1)
         # Without a history, neurons that weight decay has wiped out would look like copies.
@@ -122,6 +122,26 @@ def dead(case: Case) -> Finding | None:
     evidence = {"dead": float(count), "share_of_layer": len(worst.neurons) / sizes[worst.layer]}
     layers = tuple(group.layer for group in groups)
     return Finding("dead-neurons", text, evidence, worst.since, layers, worst.neurons)
+
+
+def dead_zone(case: Case) -> Finding | None:
+    """Rows on which a whole ReLU layer is silent, and which hold most of the error."""
+    anatomy, shape = case.anatomy, case.shape
+    outs = anatomy.signals(anatomy.parameters[-1], "out")
+    errors = ((outs[-1] - anatomy.rows.y) ** 2).sum(axis=1)
+    for layer, activation in enumerate(() if shape.hinge else shape.hidden):
+        # A neuron that clings to a row or two is of no more use there than a dead one.
+        firing = outs[layer] > 0.02 * outs[layer].max()
+        silent = ~firing.any(axis=1)
+        if activation.name == "relu" and errors[silent].sum() > 0.8 * errors.sum():
+            text = (
+                f"On {silent.mean():.0%} of the rows, every neuron of {layer_name(shape, layer)} "
+                "has died. Those rows all get the same answer, and their errors reach no neuron."
+            )
+            units = tuple(range(firing.shape[1]))
+            evidence = {"silent_rows": float(silent.mean())}
+            return Finding("dead-neurons", text, evidence, level_since(case), (layer,), units)
+    return None
 
 
 def vanishing(case: Case) -> Finding | None:

@@ -124,10 +124,10 @@ def _why_they_met(anatomy: Anatomy, group: Group) -> tuple[str, tuple[int, ...]]
     sign = np.sign(pushes.weights[:, [left, right]].mean(axis=0))
     if sign[0] != sign[1] or not (between.any() and beyond.any()):
         return "", ()
-    outer, inner = (
-        int(1 + 2 * (pushes.residuals[rows].sum() < 0) + (sign[0] < 0))
-        for rows in (beyond, between)
-    )
+    # Only samples right of both origins move the right one, so its path tells their net effect.
+    went = anatomy.origins[met, right] - anatomy.origins[widest, right]
+    too_high = went * sign[0] > 0, pushes.residuals[between].sum() < 0
+    outer, inner = (int(1 + 2 * high + (sign[0] < 0)) for high in too_high)
     return (
         f" Both weights are {RULES[outer][1]}. Right of both origins the output is "
         f"{RULES[outer][0]}, so both go {RULES[outer][3]} (rule {outer}); between them it is "

@@ -23,8 +23,8 @@ class Framework(Protocol):
     def options(self) -> dict[str, Any]:
         """How the network was trained there, as far as that is known, in `train`'s words."""
 
-    def worded(self, changes: Mapping[str, Any]) -> str:
-        """A remedy's changes as that library's own settings."""
+    def worded(self, changes: Mapping[str, Any]) -> str | None:
+        """A remedy's changes as that library's own settings; None if it has no such thing."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -140,5 +140,5 @@ def _rate(network: Network, optimizer: str, momentum: float) -> tuple[float, int
     if optimizer == "sgd":
         return (1 - momentum) * min(0.05, (0.05 if shape.hinge else 0.3) / widest), 20_000
     if shape.hinge:
-        return (0.003, 500) if shape.init == "fitted" else (0.03, 1_000)
+        return (0.01, 1_000) if shape.init == "fitted" else (0.03, 1_000)
     return min(0.02, 0.3 / widest), 2_000

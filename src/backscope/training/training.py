@@ -13,7 +13,7 @@ from backscope.training import schedule
 from backscope.training.recipe import Options, checked
 from backscope.training.recording import Progress, perform
 from backscope.training.run import Run
-from backscope.training.starts import started
+from backscope.training.starts import started, steadied
 from backscope.training.task import Rows, Task, prepared
 
 
@@ -60,7 +60,10 @@ def planned(net: Shape | Network, data: Data, options: Options) -> Task:
         own_way = options.keys() & {"learning_rate", "optimizer", "momentum", "frozen"}
         net = replace(net, init="spread" if own_way else "fitted")
     task = prepared(net, data, options)
-    return started(task) if isinstance(net, Shape) else task
+    if isinstance(net, Network):
+        return task
+    delicate = net.hinge and net.init == "fitted" and "learning_rate" not in options
+    return steadied(started(task)) if delicate else started(task)
 
 
 def resume(
@@ -87,23 +90,27 @@ def resume(
 
 
 def _steps_before_overfitting(task: Task) -> int | None:
-    """How long a trial on four fifths of the rows stays good on the rest, if it turns worse."""
+    """How long trials on most of the rows stay good on the rest, if they then turn worse."""
     rows, shape = task.training, task.start.shape
     if shape.hinge or len(rows) < 50 or len(rows) > 10 * shape.count:
         return None
-    held = np.random.default_rng([task.recipe.seed, 2]).permutation(len(rows)) % 5 == 0
-    trial = replace(task, training=Rows(rows.x[~held], rows.y[~held]))
-    trial = trial.changed(batch_size=min(task.recipe.batch_size, len(trial.training)))
-    machine, unseen = trial.machine(), Rows(rows.x[held], rows.y[held])
-    best, good = np.inf, 0
-    for step in schedule.check_steps(trial, schedule.step_budget(trial) // 2).tolist():
-        machine.advance([step])
-        loss = float(trial.loss(machine, unseen))
+    folds, trials = np.random.default_rng([task.recipe.seed, 2]).permutation(len(rows)) % 5, []
+    for fold in range(3 if len(rows) < 1_000 else 1):
+        seen, unseen = (Rows(rows.x[part], rows.y[part]) for part in (folds != fold, folds == fold))
+        trial = replace(task, training=seen).changed(
+            batch_size=min(task.recipe.batch_size, len(seen))
+        )
+        trials.append((trial.machine(), unseen))
+    best, good, seen_first = np.inf, 0, Rows(rows.x[folds > 0], rows.y[folds > 0]).thinned(300)
+    for step in schedule.check_steps(task, schedule.step_budget(task) // 4).tolist():
+        for machine, _ in trials:
+            machine.advance([step])
+        loss = np.mean([task.loss(*trial) for trial in trials])
         best = min(best, loss)
-        if loss <= 1.05 * best + 0.005 * task.baseline:
+        if loss <= 1.03 * best + 0.003 * task.baseline:
             good = step
         elif step > max(4 * good, 500):
-            return max(good, task.batches) if np.isfinite(loss) else None
-        if loss < 0.002 * task.baseline:
-            break
-    return None
+            return good or None
+        if task.loss(trials[0][0], seen_first) < 0.003 * task.baseline:
+            break  # there is nothing left to learn, by heart or otherwise
+    return good if good < step / 2 else None

@@ -1,0 +1,1 @@
+"""Models in from other libraries, and models and predictions out."""

@@ -1,0 +1,113 @@
+"""scikit-learn's networks, and advice in its settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from backscope.errors import InputError, extra
+from backscope.network.activation import Activation
+from backscope.network.building import assembled
+from backscope.network.network import Network
+from backscope.network.scaling import Scaling
+from backscope.network.shape import Shape
+
+_OURS = {"identity": "linear", "logistic": "sigmoid", "tanh": "tanh", "relu": "relu"}
+_THEIRS = {ours: theirs for theirs, ours in _OURS.items()}
+_SETTINGS = {
+    "learning_rate": "learning_rate_init",
+    "optimizer": "solver",
+    "momentum": "momentum",
+    "batch_size": "batch_size",
+    "hidden": "hidden_layer_sizes",
+}
+
+
+@dataclass(frozen=True)
+class ScikitLearn:
+    options: dict[str, Any]
+    rows: int
+    batch: int
+    regression: bool
+
+    def worded(self, changes: Mapping[str, Any]) -> str | None:
+        words, batch = [], min(changes.get("batch_size", self.batch), self.rows)
+        for key, value in changes.items():
+            if key in _SETTINGS:
+                words.append(f"{_SETTINGS[key]}={value!r}")
+            elif key == "steps":
+                passes = -(-value // -(-self.rows // batch))
+                words.append(f"max_iter={passes}, n_iter_no_change={passes}")
+            elif key == "weight_decay":
+                words.append(f"alpha={value * batch:g}")
+            elif key == "activation" and value in _THEIRS:
+                words.append(f"activation={_THEIRS[value]!r}")
+            elif key == "init" and value == "glorot":
+                words.append("another random_state")
+            elif key == "scale":
+                targets = ", in a TransformedTargetRegressor that scales y" * self.regression
+                words.append(f"make_pipeline(StandardScaler(), model){targets}")
+            else:
+                return None
+        return f"in scikit-learn: {', '.join(words)}"
+
+
+def from_sklearn(model: Any) -> Network:
+    """A fitted MLPRegressor or MLPClassifier, alone or after scalers in a Pipeline."""
+    networks = extra("sklearn.neural_network", "sklearn")
+    steps = [step for _, step in getattr(model, "steps", [("", model)])]
+    *scalers, last = [step for step in steps if step not in (None, "passthrough")]
+    if not isinstance(last, networks.MLPRegressor | networks.MLPClassifier):
+        raise InputError(f"Expected an MLPRegressor or MLPClassifier, not {type(last).__name__}.")
+    if not hasattr(last, "coefs_"):
+        raise InputError(f"The {type(last).__name__} has not been fitted; call its fit first.")
+    classes = tuple(getattr(last, "classes_", np.array([])).tolist())
+    output = {"softmax": "softmax", **_OURS}.get(last.out_activation_)
+    if output is None:
+        raise InputError(f"Backscope has no {last.out_activation_} output (loss={last.loss!r}).")
+    if output == "sigmoid" and (last.n_outputs_, len(classes)) != (1, 2):
+        raise InputError("Backscope cannot represent a multilabel or one-class MLPClassifier.")
+    weights = [layer.T for layer in last.coefs_]
+    sizes = (weights[0].shape[1], *map(len, weights))
+    hidden = (Activation(_OURS[last.activation]),) * (len(sizes) - 2)
+    return replace(
+        assembled(Shape(sizes, hidden, Activation(output)), weights, last.intercepts_),
+        x_scaling=_scaling(scalers, sizes[0]),
+        classes=classes,
+        x_names=tuple(getattr(model, "feature_names_in_", ())),
+        framework=_habits(last, regression=not classes),
+    )
+
+
+def _scaling(scalers: list[Any], columns: int) -> Scaling:
+    offset, scale = np.zeros(columns), np.ones(columns)
+    for scaler in scalers:
+        name = type(scaler).__name__
+        if name == "StandardScaler":
+            shift = scaler.mean_ if scaler.with_mean else 0.0
+            size = scaler.scale_ if scaler.with_std else 1.0
+        elif name == "MinMaxScaler" and not scaler.clip:
+            shift, size = -scaler.min_ / scaler.scale_, 1 / scaler.scale_
+        else:
+            raise InputError(
+                f"Backscope cannot represent the pipeline's {name}; give the network alone, "
+                "and its transformed data."
+            )
+        offset, scale = offset + shift * scale, scale * size
+    return Scaling(offset, scale)
+
+
+def _habits(model: Any, regression: bool) -> ScikitLearn:
+    options: dict[str, Any] = {"loss": "half-squared" if regression else "cross-entropy"}
+    rows = max(model.t_ // max(model.n_iter_, 1), 1)
+    batch = min(rows, 200 if model.batch_size == "auto" else model.batch_size)
+    if model.solver != "lbfgs":
+        options |= {"optimizer": model.solver, "learning_rate": model.learning_rate_init}
+        options |= {
+            "batch_size": batch,
+            "passes": model.n_iter_,
+            "weight_decay": model.alpha / batch,
+        }
+        options |= {"momentum": model.momentum} if model.solver == "sgd" else {}
+    return ScikitLearn(options, rows, batch, regression)

@@ -1,0 +1,137 @@
+"""Backscope as scikit-learn estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+
+import backscope as bs
+from backscope.arrays import Floats, Values
+from backscope.errors import extra
+
+extra("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.utils import check_random_state  # noqa: E402
+from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+
+
+class _Backprop(BaseEstimator):  # type: ignore[misc]
+    """`hidden` lists the hidden layers' sizes. The other settings are those of `bs.train`,
+    and None lets Backscope choose. The data is scaled inside. After `fit`, `run_` is the run.
+    """
+
+    def __init__(
+        self,
+        hidden: tuple[int, ...] | int | None = None,
+        *,
+        activation: str = "relu",
+        optimizer: str | None = None,
+        learning_rate: float | None = None,
+        momentum: float | None = None,
+        batch_size: int | None = None,
+        steps: int | None = None,
+        passes: int | None = None,
+        weight_decay: float | None = None,
+        held_out: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.activation = activation
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.momentum = momentum
+        self.batch_size = batch_size
+        self.steps = steps
+        self.passes = passes
+        self.weight_decay = weight_decay
+        self.held_out = held_out
+        self.random_state = random_state
+
+    def _train(self, data: bs.Data, outputs: int, output: str | None) -> None:
+        options, inputs = self.get_params(), data.inputs.shape[1]
+        hidden, activation, seed = map(options.pop, ("hidden", "activation", "random_state"))
+        hidden = np.atleast_1d((32 if inputs < 50 else 64) if hidden is None else hidden).tolist()
+        seed = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31 - 1)
+        shape = bs.mlp([inputs, *hidden, outputs], activation=activation, output=output)
+        self.run_ = bs.train(shape, data, seed=seed, **options)
+
+    def _checked(self, x: Any) -> Floats:
+        check_is_fitted(self)
+        return np.asarray(validate_data(self, x, reset=False))
+
+    def _data(self, x: Floats, y: Values, classes: bool) -> bs.Data:
+        names = list(getattr(self, "feature_names_in_", ())) or None
+        return bs.Data(x, y, x_names=names, classes=classes)
+
+
+class BackpropRegressor(RegressorMixin, _Backprop):  # type: ignore[misc]
+    __doc__ = _Backprop.__doc__
+
+    def fit(self, X: Any, y: Any) -> Self:
+        x, y = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        self._train(self._data(x, y, classes=False), y.size // len(y), "linear")
+        return self
+
+    def predict(self, X: Any) -> Values:
+        x = self._checked(X)
+        return self.run_.network.predict(x)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+class BackpropClassifier(ClassifierMixin, _Backprop):  # type: ignore[misc]
+    __doc__ = _Backprop.__doc__
+
+    def fit(self, X: Any, y: Any) -> Self:
+        x, y = validate_data(self, X, y)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if (count := len(self.classes_)) < 2:
+            raise bs.InputError("y has only one class, and classification needs two or more.")
+        self._train(self._data(x, y, classes=True), count if count > 2 else 1, None)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        x = self._checked(X)
+        return self.run_.network.probabilities(x)
+
+    def predict(self, X: Any) -> Values:
+        places = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[places])
+
+
+class BrokenLineRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """The best broken line in one input. The settings are `bs.fit`'s, and `line_` is its result."""
+
+    def __init__(
+        self,
+        kinks: int | None = None,
+        *,
+        effort: float = 0,
+        min_points: int | None = None,
+        through: tuple[float, float] | None = None,
+        flat_first: bool = False,
+        flat_last: bool = False,
+        monotone: str | None = None,
+    ) -> None:
+        self.kinks = kinks
+        self.effort = effort
+        self.min_points = min_points
+        self.through = through
+        self.flat_first = flat_first
+        self.flat_last = flat_last
+        self.monotone = monotone
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        x, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
+        settings = {name: value for name, value in self.get_params().items() if value is not None}
+        self.line_ = bs.fit(x, y, sample_weight=sample_weight, **settings)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.line_.predict(validate_data(self, X, reset=False))
