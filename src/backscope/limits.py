@@ -21,6 +21,7 @@ PERCEPTRON_STEPS = 1_000_000
 LAB_UPLOAD_BYTES = 10_000_000
 LAB_UPLOADS = 32  # held in memory at once
 LAB_ROWS = 100_000
+LAB_CELLS = 10_000_000
 LAB_PARAMETERS = 5_000
 LAB_WORK = 5_000_000_000  # of one run: steps x (parameters + 20) x (batch + 8)
 LAB_MAP_WORK = 20_000_000_000  # of all the runs of a basin map

@@ -22,7 +22,7 @@ from backscope.training.script import script
 from backscope.training.storage import save
 from backscope.views.film import Film
 from backscope.views.page.glyphs import Json, encoded
-from backscope.views.page.reel import reel, steps_for, timeline
+from backscope.views.page.reel import explanation, reel, steps_for, timeline
 from backscope.views.page.replay import report
 from backscope.views.page.templates import environment
 
@@ -67,6 +67,11 @@ def view(address: str, edit: str | None = None, step: int | None = None, **detai
             "axes": parts.axes(basins.choices(run)),
         },
     }
+
+
+def words(address: str, step: int) -> Json:
+    """Asked for one at a time: wording every frame would take longer than all the rest."""
+    return {"words": explanation(run_of(parsed(address)), step)}
 
 
 def diagnosis(address: str) -> Json:

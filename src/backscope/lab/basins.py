@@ -48,7 +48,8 @@ def swept(address: str, across: str, upward: str) -> tuple[Grid, Basins]:
     if cells < _FEWEST_CELLS:
         raise InputError("This run is too long to map in the lab; take fewer steps.")
     vary = {name: _values(run, name, cells) for name in (across, upward)}
-    grid = sweep(run.start, run.data, vary=vary, **explicit(run.task))
+    options = {name: value for name, value in explicit(run.task).items() if name not in vary}
+    grid = sweep(run.start, run.data, vary=vary, **options)
     basins = basin_map(grid, across, upward)
     x, y = replace(basins.panel.x, label=labels[0]), replace(basins.panel.y, label=labels[1])
     return grid, replace(basins, panel=replace(basins.panel, x=x, y=y))

@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from backscope.arrays import Floats
 from backscope.doctor.repairing import repair
+from backscope.errors import whole
 from backscope.lab import basins, targets
 from backscope.lab.handles import Levers
 from backscope.lab.settings import (
@@ -16,6 +18,7 @@ from backscope.lab.settings import (
     describing,
     parsed,
     run_of,
+    task_of,
     without,
     written,
 )
@@ -34,13 +37,13 @@ def choose(settings: Settings, **values: str) -> Edited:
     if "activation" in values and "hinge" in (values["activation"], _activation(settings)):
         settings = _redrawn(settings)
         if values["activation"] == "hinge":
-            settings["hidden"] = str(run_of(settings).start.sizes[1])
+            settings["hidden"] = str(task_of(settings).start.sizes[1])
     if "optimizer" in values:
         settings = without(settings, "momentum")
     if values.get("momentum", "0") not in ("", "0"):
         settings = settings | {"optimizer": "sgd"}
-    emptied = [name for name, text in values.items() if not text and name != "formula"]
-    return without(settings | values, *emptied), ""
+    usual = [name for name, text in values.items() if text in ("", targets.SAMPLING.get(name))]
+    return without(settings | values, *set(usual) - {"formula"}), ""
 
 
 def draw(settings: Settings, stroke: Sequence[Sequence[float]]) -> Edited:
@@ -56,9 +59,9 @@ def widen(settings: Settings, layer: int, by: int) -> Edited:
     """Add a neuron, or remove the last. The others keep their starting weights."""
     start = run_of(settings).start
     hidden = np.array(start.sizes[1:-1])
-    hidden[layer] += by
+    hidden[whole("The layer", layer + 1, 1, len(hidden)) - 1] += by
     settings = _redrawn(settings) | {"hidden": written(hidden)}
-    return settings | {"start": written(_grafted(start, run_of(settings).start).parameters)}, ""
+    return settings | {"start": written(_grafted(start, task_of(settings).start).parameters)}, ""
 
 
 def deepen(settings: Settings, by: int) -> Edited:
@@ -92,7 +95,8 @@ def visit(settings: Settings, mapped: str, across: str, upward: str, x: float, y
     """The run at (x, y) on a basin map that was made for the address `mapped`."""
     grid, basin = basins.swept(mapped, across, upward)
     visited = describing(grid.members.task(basin.member_at(x, y)), parsed(mapped))
-    return without(visited, "pinned") | without(settings, *settings.keys() - {"pinned"}), ""
+    pinned = {"pinned": settings["pinned"]} if "pinned" in settings else {}
+    return without(visited, "pinned") | pinned, ""
 
 
 EDITS: dict[str, Callable[..., Edited]] = {
@@ -127,10 +131,10 @@ def _grafted(old: Network, new: Network) -> Network:
         array[shared] = kept[shared]
     weights, biases = arrays[: len(new.weights)], arrays[len(new.weights) :]
     if new.shape.hinge and new.sizes[1] > old.sizes[1]:
-        biases[0][-1] = _in_widest_gap(old.biases[0], new.biases[0])
+        biases[0][-1] = _furthest(old.biases[0], new.biases[0])
     return assembled(new.shape, weights, biases)
 
 
-def _in_widest_gap(taken: np.ndarray, spread: np.ndarray) -> float:
+def _furthest(taken: Floats, spread: Floats) -> float:
     """Of the `spread` biases, the one furthest from those that are `taken`."""
     return float(spread[np.abs(spread[:, None] - taken).min(axis=1).argmax()].round(3))

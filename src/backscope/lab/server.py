@@ -19,6 +19,7 @@ _POLICY = (
 )
 _ANSWERS: dict[str, Callable[..., Any]] = {
     "view": answers.view,
+    "words": answers.words,
     "diagnosis": answers.diagnosis,
     "python": answers.python,
     "map": answers.basin_map,
@@ -101,6 +102,8 @@ async def serve(port: int, ready: Callable[[str], None]) -> None:
     except OSError as error:
         raise InputError(f"Cannot listen on port {port}: {error.strerror}.") from error
     specialising.forgo()
+    # A small workbook or Parquet file can unpack to far more, so the reader's own limits fall too.
+    limits.CELLS, limits.TABLE_BYTES = limits.LAB_CELLS, 20 * limits.LAB_UPLOAD_BYTES
     for example in ("example=stuck", "example=xor"):  # load the kernels now, not during a drag
         answers.view(example)
         answers.diagnosis(example)

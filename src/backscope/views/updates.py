@@ -20,7 +20,6 @@ class Updates:
     """What is drawn of each frame's explanation. Step 0 had no update, and its values are NaN."""
 
     film: Film
-    words: list[str]  # as HTML
     before: Floats  # (frames, parameters)
     samples: Floats  # (frames, samples, 3): the first input, target and output, in the user's units
     flow: Floats  # (frames, 2, drawn units): each one's value and delta for the first sample
@@ -30,14 +29,13 @@ class Updates:
     def of(cls, film: Film) -> "Updates":
         """One explanation at a time is held, because that of a full batch can be very large."""
         network, frames = film.network, len(film.steps)
-        words = ["<p>These are the starting weights. Step 1 is the first update.</p>"] * frames
         before = film.parameters.copy()
         samples = np.full((frames, min(film.run.recipe.batch_size, _MOST_SAMPLES), 3), np.nan)
         flow = np.full((frames, 2, sum(map(len, heights(network)))), np.nan)
         pushes = np.full((frames, 3, min(network.sizes[1], MOST_NEURONS)), np.nan)
         for frame in np.flatnonzero(film.steps):
             step = explain(film.run, int(film.steps[frame]))
-            words[frame], before[frame] = step._repr_html_(), step.before.parameters
+            before[frame] = step.before.parameters
             x, y = network.x_scaling.to_user, network.y_scaling.to_user
             columns = (x, step.inputs), (y, step.targets), (y, step.layers[-1].out)
             drawn = np.column_stack([user(rows[:_MOST_SAMPLES])[:, 0] for user, rows in columns])
@@ -49,7 +47,7 @@ class Updates:
                 weights, biases = network.shape.split(step.pull)
                 rules = step.rules[0] * (len(step.rows) == 1)
                 pushes[frame] = np.array([-biases[0], weights[1][0], rules])[:, :MOST_NEURONS]
-        return cls(film, words, before, samples, flow, pushes)
+        return cls(film, before, samples, flow, pushes)
 
 
 def with_samples(fit: Panel, updates: Updates) -> Panel:
@@ -61,7 +59,7 @@ def with_samples(fit: Panel, updates: Updates) -> Panel:
     x, ends = updates.samples[..., 0], updates.samples[..., 1:]
     width, size, name = (2.2, 9, "residual") if x.shape[1] == 1 else (1.0, 5, "residuals")
     ghost = Lines(grid, found, MUTED, 1.0, dashed=True, legend=["before the step"])
-    return replace(fit, marks=[ghost, *fit.marks]).adding(
+    return replace(fit, marks=[fit.marks[0], ghost, *fit.marks[1:]]).adding(
         Lines(Moving(np.stack([x, x], axis=-1)), Moving(ends), ERROR, width),
         Dots(Moving(x), Moving(ends[..., 0]), ERROR, size, outline=PAPER, legend=[name]),
     )

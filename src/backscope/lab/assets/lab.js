@@ -1,8 +1,11 @@
 // Sends what the user does to answers.py, and shows what comes back.
 
-const player = new Player((step) => edit({ step }, "step"));
+const player = new Player({
+  frame: (step) => edit({ step }, "step"),
+  words: async (step) => (await ask("words", { address, step }))?.words ?? "",
+});
 const fragments = {};
-let address = location.search.slice(1), waiting = [], working = false, diagnosing;
+let address = location.search.slice(1), waiting = [], working = false, diagnosing, accepted = {};
 
 function tell(text, kind = "unhealthy") {
   Object.assign(byId("message"), { hidden: !text, className: kind }).firstChild.textContent = text;
@@ -24,6 +27,13 @@ async function ask(path, body) {
 function fill(html) {
   for (const [id, text] of Object.entries(html)) {
     if (fragments[id] !== text) byId(id).innerHTML = fragments[id] = text; // escaped in Python
+  }
+}
+
+function fillForm(values) {
+  for (const [name, value] of Object.entries((accepted = values))) {
+    const field = document.querySelector(`[name=${name}]`);
+    if (!field.dataset.unsent) Object.assign(field, { value, ariaInvalid: null });
   }
 }
 
@@ -61,13 +71,10 @@ async function present(answer, step) {
     document.querySelector(`[name=kind][value=${answer.target}]`).checked = true;
     history.replaceState(null, "", `?${(address = answer.address)}`);
   }
-  tell(answer.notice, "healthy");
+  tell(answer.notice, "notice");
   fill(answer.html);
   byId("sketch").setAttribute("points", answer.sketch);
-  for (const [name, value] of Object.entries(answer.form)) {
-    const field = document.querySelector(`[name=${name}]`);
-    if (!field.dataset.unsent) field.value = value;
-  }
+  fillForm(answer.form);
   const loading = player.load(answer, step);
   placeHandles(answer.handles);
   await loading;
@@ -87,10 +94,15 @@ async function submit(field) {
   if (field.name === "y") values.set("x", values.getAll("x").filter((column) => column !== field.value));
   const names = together ? [...values.keys()] : [field.name];
   const change = Object.fromEntries(names.map((name) => [name, values.getAll(name).join()]));
-  for (const name of names) delete field.form.querySelector(`[name=${name}]`).dataset.unsent;
-  if (await edit({ edit: "choose", ...change })) return field.removeAttribute("aria-invalid");
-  field.ariaInvalid = true;
-  if (field.type === "text") field.dataset.unsent = true;
+  for (const each of side.querySelectorAll("[data-unsent]")) {
+    if (field.name === "example" || names.includes(each.name)) delete each.dataset.unsent;
+  }
+  if (await edit({ edit: "choose", ...change })) return;
+  for (const name of names) {
+    const each = field.form.querySelector(`[name=${name}]`);
+    if (each.type === "text" && each.value !== `${accepted[name]}`) each.dataset.unsent = each.ariaInvalid = true;
+  }
+  fillForm(accepted);
 }
 
 async function upload(input) {

@@ -59,7 +59,10 @@ byId("map").onclick = ({ target }) => busy(target, async () => {
   const mapped = address, axes = { across: byId("across").value, upward: byId("upward").value };
   const answer = await ask("map", { address, ...axes });
   if (!answer) return;
-  await Promise.all([basins.load(answer.basins, 0), endings.load(answer.endings, 0)]);
+  for (const [name, chart] of Object.entries({ basins, endings })) {
+    chart.load(answer[name]);
+    chart.show(0);
+  }
   basins.frame.replaceChildren();
   basins.frame.onclick = (event) => {
     const [x, y] = basins.under(event), pick = element("i", { className: "pick" });

@@ -5,6 +5,7 @@ columns is redrawn many times sooner than one that is built and sent again.
 """
 
 import base64
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -23,15 +24,35 @@ _FAR = 1e4  # axis lengths; a canvas cannot draw to a diverged run's coordinates
 def encoded(panel: Panel) -> Json:
     """A timeline's moving mark is left out: the page slides a cursor, and need not repaint."""
     marks = [mark for mark in panel.marks if not (panel.timeline and mark.moving())]
-    axes = {"x": panel.x, "y": panel.y}
     optional = [text for m in marks if isinstance(m, Lines) and m.optional for text in m.legend]
     return {
         **{name: getattr(panel, name) for name in ("title", "bare", "square", "timeline")},
-        **{name: asdict(a) | {"ticks": list(ticks_of(a).items())} for name, a in axes.items()},
+        "x": _ruler(panel.x, panel.bare, lambda text: 6.3 * len(text) + 6),
+        "y": _ruler(panel.y, panel.bare, lambda _: 13),
         "smooth": any(isinstance(mark, Heat) and mark.smooth for mark in marks),
         "legend": [(*entry, entry[0] in optional) for entry in panel.legend()],
-        "layers": [_layer(mark, panel.x, panel.y) for mark in marks],
+        "layers": [
+            _layer(mark, panel.x, panel.y) | {"moving": bool(mark.moving()), "level": level}
+            for mark, level in zip(marks, _levels(marks), strict=True)
+        ],
     }
+
+
+def _levels(marks: Sequence[Mark]) -> list[str]:
+    """Bokeh has two canvases. The still marks at the back, or the moving ones, get their own."""
+    changed = np.cumsum([bool(mark.moving()) != bool(marks[0].moving()) for mark in marks])
+    return ["overlay" if count else "glyph" for count in changed]
+
+
+def _ruler(axis: Axis, bare: bool, pixels: Callable[[str], float]) -> Json:
+    """Each tick's share of the way along, its text, and the length of axis that it needs."""
+    ticks = {} if bare else ticks_of(axis)
+    shares = (np.array(list(ticks)) - axis.low) / (axis.high - axis.low)
+    sizes = np.array([pixels(text) for text in ticks.values()])
+    # The odd ticks give way first, then every second of the rest, and so on.
+    pairs = [(i, i - (i & -i)) for i in range(1, len(ticks))]
+    rooms = [0, *(round(sizes[[i, j]].mean() / (shares[i] - shares[j])) for i, j in pairs)]
+    return asdict(axis) | {"ticks": list(zip(shares, ticks.values(), rooms, strict=False))}
 
 
 def _layer(mark: Mark, across: Axis, upward: Axis) -> Json:

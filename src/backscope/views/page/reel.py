@@ -6,6 +6,7 @@ import numpy as np
 
 from backscope.arrays import Ints
 from backscope.insight.events import Event
+from backscope.insight.explanation import explain
 from backscope.training.run import Run
 from backscope.views import timelines
 from backscope.views.axes import step_axis, step_place
@@ -44,8 +45,7 @@ def reel(film: Film, effort: float = 0, pinned: Run | None = None) -> Json:
     run, machine = film.run, film.run.task.machine()
     rows, losses = run.task.training.thinned(2_000), []
     with np.errstate(all="ignore"):  # a diverging run's numbers overflow
-        updates = Updates.of(film)
-        panels = {name: encoded(each) for name, each in _panels(updates, effort, pinned).items()}
+        panels = {name: encoded(each) for name, each in _panels(film, effort, pinned).items()}
     for parameters in film.parameters:
         machine.parameters[:] = parameters
         losses.append(float(run.task.loss(machine, rows)))
@@ -54,13 +54,20 @@ def reel(film: Film, effort: float = 0, pinned: Run | None = None) -> Json:
         "steps": film.steps.tolist(),
         "cursors": step_place(film.steps).tolist(),
         "losses": [f"loss {about}{number(loss)}" for loss in losses],
-        "explanations": updates.words,
         "panels": panels,
     }
 
 
-def _panels(updates: Updates, effort: float, pinned: Run | None) -> dict[str, Panel]:
-    film, network = updates.film, updates.film.network
+def explanation(run: Run, step: int) -> str:
+    """As HTML."""
+    if step == 0:
+        return "<p>These are the starting weights. Step 1 is the first update.</p>"
+    with np.errstate(all="ignore"):
+        return explain(run, step)._repr_html_()
+
+
+def _panels(film: Film, effort: float, pinned: Run | None) -> dict[str, Panel]:
+    network, updates = film.network, Updates.of(film)
     views = views_of(network)
     fit, neurons = views["fit"](film), views["neurons"](film)
     if pinned and network.sizes[0] == 1:

@@ -19,7 +19,7 @@ from backscope.insight.events import Event
 from backscope.insight.narration import story
 from backscope.training.run import Run
 from backscope.views.film import Film
-from backscope.views.page.reel import reel, steps_for, timeline
+from backscope.views.page.reel import explanation, reel, steps_for, timeline
 from backscope.views.page.templates import environment
 
 _FRAMES, _FEWEST_FRAMES = 200, 4
@@ -89,6 +89,8 @@ def _packed(runs: Sequence[Run], events: Sequence[Event], frames: int = _FRAMES)
     """As many frames as fit, as JSON, zipped and in base 64."""
     steps = steps_for(runs, frames, (event.step for event in events))
     reels = [reel(Film(run, steps[steps <= run.steps]), effort=0.2) for run in runs]
+    for run, each in zip(runs, reels, strict=True):
+        each["explanations"] = [explanation(run, step) for step in each["steps"]]
     text = json.dumps({"timeline": timeline(steps, events), "reels": reels})
     packed = base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
     if len(packed) <= _MOST_BYTES or frames == _FEWEST_FRAMES:

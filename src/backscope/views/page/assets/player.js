@@ -9,12 +9,13 @@ function nearest(values, wanted) {
 }
 
 class Player {
-  // `fetchStep`, if there is one, loads reels with a frame for a step that these do not have.
-  constructor(fetchStep) {
-    this.fetchStep = fetchStep;
+  // A `live` source has what the reels lack: `frame(step)` loads any step, and `words(step)` explains it.
+  constructor(live) {
+    this.live = live;
     this.stages = [...document.querySelectorAll(".reel")].map((stage) => {
       const cards = [...stage.querySelectorAll("[data-panel]")];
-      return { stage, charts: Object.fromEntries(cards.map((c) => [c.dataset.panel, new Chart(c)])) };
+      const charts = Object.fromEntries(cards.map((card) => [card.dataset.panel, new Chart(card)]));
+      return { stage, charts, soon: inSight(stage.querySelector(".explanation")) };
     });
   }
 
@@ -22,10 +23,11 @@ class Player {
     if (!this.timeline) this.listen();
     Object.assign(this, { timeline, reels, index: nearest(timeline.steps, step) });
     this.mark();
-    const loading = this.stages.flatMap(({ charts }, i) =>
-      Object.entries(reels[i].panels).map(([name, panel]) => charts[name].load(panel, this.frameOf(reels[i]))));
+    this.stages.forEach(({ charts }, i) => {
+      for (const [name, panel] of Object.entries(reels[i].panels)) charts[name].load(panel);
+    });
     this.show(this.index);
-    await Promise.all(loading);
+    await Promise.all(this.stages.flatMap(({ charts }) => Object.values(charts).map((chart) => chart.embedded)));
     document.body.classList.add("ready");
   }
 
@@ -53,24 +55,28 @@ class Player {
     byId("scrub").style.setProperty("--now", percent(place));
     byId("step").value = this.step;
     for (const event of document.querySelectorAll(".story button")) event.ariaCurrent = +event.dataset.step === this.step;
-    this.stages.forEach(({ stage, charts }, i) => {
+    this.stages.forEach(({ stage, charts, soon }, i) => {
       const reel = this.reels[i], frame = this.frameOf(reel);
       for (const name in reel.panels) if (reel.panels[name]) charts[name].show(frame, reel.cursors[frame]);
       for (const loss of stage.querySelectorAll(".loss")) loss.textContent = reel.losses[frame];
-      stage.querySelector(".explanation").innerHTML = reel.explanations[frame]; // escaped in Python
+      soon(async () => {
+        const words = await (this.live?.words(reel.steps[frame]) ?? reel.explanations[frame]);
+        if (reel !== this.reels[i] || frame !== this.frameOf(reel)) return;
+        stage.querySelector(".explanation").innerHTML = words; // escaped in Python
+      });
     });
   }
 
   goTo(step) {
     const { steps } = this.timeline, wanted = Math.min(Math.max(Math.round(step), 0), steps.at(-1));
     this.play(false);
-    if (this.fetchStep && !steps.includes(wanted)) this.fetchStep(wanted);
+    if (this.live && !steps.includes(wanted)) this.live.frame(wanted);
     else this.show(nearest(steps, wanted));
   }
 
   nudge(by) {
     const { steps } = this.timeline;
-    this.goTo(this.fetchStep ? this.step + by : steps[this.index + by] ?? this.step);
+    this.goTo(this.live ? this.step + by : steps[this.index + by] ?? this.step);
   }
 
   play(playing = !this.timer) {

@@ -1,4 +1,5 @@
 // Draws the panels of glyphs.py with BokehJS. A plot is made once, and then handed new columns.
+// Titles and ticks are HTML: Bokeh would measure them again for every frame, and typeset $$x$$.
 
 const make = (name, properties = {}) => new Bokeh.Models[name](properties);
 const { Uint8NDArray } = Bokeh.require("core/util/ndarray");
@@ -18,6 +19,17 @@ function element(tag, properties = {}, style = {}) {
 
 const percent = (share) => `${100 * share}%`;
 const shareOf = (axis, value) => (value - axis.low) / (axis.high - axis.low);
+
+// A function that does its work at once while `box` is in sight, and otherwise after a lull.
+function inSight(box) {
+  let seen = true, timer;
+  new IntersectionObserver((changes) => (seen = changes.at(-1).isIntersecting || box.hidden)).observe(box);
+  return (work) => {
+    clearTimeout(timer);
+    if (seen) work();
+    else timer = setTimeout(work, 120);
+  };
+}
 
 // A column's items in one frame: numbers, words, lines or images.
 function items({ moving, values }, frame) {
@@ -39,7 +51,7 @@ function table(columns, frame) {
   return Object.fromEntries(found.map(([name, each]) => [name, full(each)]));
 }
 
-function renderer({ glyph, fixed, columns, palette }, data) {
+function renderer({ glyph, fixed, columns, palette, level }, data) {
   const properties = { ...fixed };
   for (const field in columns) properties[field] = { field };
   if (palette) {
@@ -47,90 +59,99 @@ function renderer({ glyph, fixed, columns, palette }, data) {
     properties.color_mapper = make("LinearColorMapper", { palette, ...ends });
   }
   const source = make("ColumnDataSource", { data });
-  return make("GlyphRenderer", { data_source: source, glyph: make(glyph, properties) });
+  return make("GlyphRenderer", { level, data_source: source, glyph: make(glyph, properties) });
+}
+
+// Three habits of BokehJS that it has no options for.
+function tune(view, isSmooth) {
+  // It asks the style sheets about every property at every paint, and ours set none.
+  Bokeh.require("core/visuals/visual").VisualProperties.prototype._get_css_value = () => "";
+  // It waits a frame's time before it asks for a frame, which halves the rate of a scrub.
+  let painting;
+  view.throttled_paint = () => (painting ??= new Promise(requestAnimationFrame).then(() => {
+    painting = undefined;
+    view.repaint();
+  }));
+  // It turns smoothing off before it draws any image.
+  for (const { ctx } of [view.canvas_view.primary, view.canvas_view.overlays]) {
+    const set = () => Reflect.set(CanvasRenderingContext2D.prototype, "imageSmoothingEnabled", isSmooth(), ctx);
+    Object.defineProperty(ctx, "imageSmoothingEnabled", { set });
+  }
+  if (isSmooth()) view.request_repaint();
 }
 
 class Chart {
   constructor(card) {
     this.card = card;
-    this.frame = card.querySelector(".frame"); // lies exactly over the axes' area
+    this.frame = this.find(".frame"); // lies exactly over the plot
+    this.soon = inSight(card);
     this.plot = make("Plot", {
-      name: card.dataset.panel, x_range: make("Range1d"), y_range: make("Range1d"),
+      name: card.dataset.panel, x_range: make("Range1d"), y_range: make("Range1d"), min_border: 0,
       sizing_mode: "stretch_both", toolbar_location: null, outline_line_color: null, title: null,
+      background_fill_color: null, border_fill_color: null,
     });
-    this.rulers = { x: this.ruler("below", 0), y: this.ruler("left", 1) };
   }
 
-  ruler(side, dimension) {
-    const ticker = make("FixedTicker"), ink = getComputedStyle(document.body);
-    const axis = make("LinearAxis", {
-      ticker, axis_line_color: ink.getPropertyValue("--faint"), major_tick_line_color: null,
-      major_tick_out: 0, major_label_text_color: ink.getPropertyValue("--muted"),
-      major_label_policy: make("NoOverlap"),
-    });
-    const grid = make("Grid", { dimension, ticker, grid_line_color: ink.getPropertyValue("--grid") });
-    this.plot.add_layout(axis, side);
-    this.plot.add_layout(grid);
-    return { axis, grid, ticker };
-  }
+  find(selector) { return this.card.querySelector(selector); }
 
-  // Whether `part` is now other than it was when last asked. Bokeh's layout is slow to redo.
+  // Whether `part` is now other than it was when last asked.
   changed(part, value) {
     const before = (this.seen ??= {})[part];
     return before !== (this.seen[part] = JSON.stringify(value));
   }
 
-  async load(panel, frame) {
+  // Nothing is drawn until `show`.
+  load(panel) {
     this.panel = panel;
     this.card.hidden = !panel;
-    if (!panel) return;
+  }
+
+  show(frame, cursor) {
+    const { panel } = this;
+    if (panel.timeline) this.frame.style.setProperty("--now", percent(shareOf(panel.x, cursor)));
+    this.soon(() => {
+      if (panel !== this.drawn) this.draw(panel, frame);
+      else if (frame !== this.shown) panel.layers.forEach((layer, i) => layer.moving && this.feed(i, frame));
+      this.shown = frame;
+    });
+  }
+
+  feed(index, frame) {
+    this.plot.renderers[index].data_source.data = table(this.drawn.layers[index].columns, frame);
+  }
+
+  draw(panel, frame) {
+    this.drawn = panel;
     this.caption(panel);
-    for (const name of "xy") if (this.changed(name, panel[name])) this.rule(name, panel);
-    const kinds = panel.layers.map((l) => [l.glyph, l.fixed, l.palette, Object.keys(l.columns)]);
-    const tables = panel.layers.map((layer) => table(layer.columns, frame));
-    if (this.changed("layers", kinds)) this.plot.renderers = panel.layers.map((l, i) => renderer(l, tables[i]));
-    else this.plot.renderers.forEach((each, i) => (each.data_source.data = tables[i]));
-    this.shown = frame;
+    for (const name of "xy") if (this.changed(name, panel[name])) this.rule(name, panel[name]);
+    const kinds = panel.layers.map((l) => [l.glyph, l.fixed, l.palette, l.level, Object.keys(l.columns)]);
+    if (this.changed("layers", kinds)) this.plot.renderers = panel.layers.map((l) => renderer(l, table(l.columns, frame)));
+    else panel.layers.forEach((_, i) => this.feed(i, frame));
     this.reveal();
     this.embedded ??= this.embed();
-    await this.embedded;
   }
 
   async embed() {
     const doc = new (Bokeh.require("document").Document)({ roots: [this.plot] });
-    const views = await Bokeh.embed.add_document_standalone(doc, this.card.querySelector(".plot"));
-    // Bokeh turns smoothing off before it draws any image, and has no option for it.
-    const { ctx } = views.get(this.plot).canvas_view.primary;
-    const set = () => Reflect.set(CanvasRenderingContext2D.prototype, "imageSmoothingEnabled", this.panel.smooth, ctx);
-    Object.defineProperty(ctx, "imageSmoothingEnabled", { set });
-    views.get(this.plot).request_repaint();
+    const views = await Bokeh.embed.add_document_standalone(doc, this.find(".plot"));
+    tune(views.get(this.plot), () => this.drawn.smooth);
   }
 
-  rule(name, panel) {
-    const { low, high, ticks } = panel[name], { axis, grid, ticker } = this.rulers[name];
-    axis.visible = grid.visible = !panel.bare;
+  rule(name, { low, high, ticks }) {
     this.plot[`${name}_range`].setv({ start: low, end: high });
-    ticker.ticks = ticks.map(([at]) => at);
-    // PlainText, or Bokeh would typeset a class named $$x$$ as TeX.
-    axis.major_label_overrides = new Map(ticks.map(([at, text]) => [at, make("PlainText", { text })]));
-    const longest = Math.max(3, ...panel.y.ticks.map(([, text]) => text.length));
-    const [top, right, bottom, left] = panel.bare ? [0, 0, 0, 0] : [6, 14, 22, 8 + 8 * longest];
-    this.plot.setv({
-      min_border_top: top, min_border_right: right, min_border_bottom: bottom, min_border_left: left,
-    });
-    this.frame.style.inset = `${top}px ${right}px ${bottom}px ${left}px`;
+    this.find(`.${name}-ticks`).replaceChildren(...ticks.map(([share, text, room]) =>
+      Object.assign(element("span", { textContent: text }), { style: `--at: ${percent(share)}; --room: ${room}px` })));
+    if (name === "y") this.card.style.setProperty("--digits", Math.max(3, ...ticks.map(([, text]) => text.length)));
   }
 
-  caption({ title, x, y, legend, square, timeline }) {
+  caption({ title, x, y, legend, bare, square, timeline }) {
     if (!this.changed("caption", [title, x.label, y.label, legend, square && [x, y]])) return;
-    const find = (selector) => this.card.querySelector(selector);
-    find("h3").textContent = title;
-    find(".x-label").textContent = x.label;
-    find(".y-label").textContent = y.label;
-    this.card.classList.toggle("timeline", timeline);
-    this.card.classList.toggle("square", square);
+    this.find("h3").textContent = title;
+    this.find(".x-label").textContent = x.label;
+    this.find(".y-label").textContent = y.label;
+    for (const [name, on] of Object.entries({ bare, square, timeline })) this.card.classList.toggle(name, on);
     this.card.style.setProperty("--aspect", (x.high - x.low) / (y.high - y.low));
-    find(".legend").replaceChildren(...legend.map(([text, colour, kind, optional]) => {
+    this.find(".legend").replaceChildren(...legend.map(([text, colour, kind, optional]) => {
       const entry = element(optional ? "button" : "span", { className: kind, textContent: text });
       entry.style.setProperty("--colour", colour);
       if (optional) entry.onclick = () => this.reveal(!this.revealed);
@@ -140,18 +161,8 @@ class Chart {
 
   reveal(wanted = this.revealed ?? false) {
     this.revealed = wanted;
-    this.card.querySelector(".legend button")?.setAttribute("aria-pressed", wanted);
-    this.panel.layers.forEach((l, i) => (this.plot.renderers[i].visible = wanted || !l.optional));
-  }
-
-  show(frame, cursor) {
-    if (this.panel.timeline) this.frame.style.setProperty("--now", percent(shareOf(this.panel.x, cursor)));
-    if (frame === this.shown) return;
-    this.shown = frame;
-    this.panel.layers.forEach(({ columns }, i) => {
-      if (!Object.values(columns).some((column) => column.moving)) return;
-      this.plot.renderers[i].data_source.data = table(columns, frame);
-    });
+    this.find(".legend button")?.setAttribute("aria-pressed", wanted);
+    this.drawn.layers.forEach((l, i) => (this.plot.renderers[i].visible = wanted || !l.optional));
   }
 
   // The values on the axes under a pointer.

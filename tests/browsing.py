@@ -1,0 +1,84 @@
+"""A real browser for the pages' tests. Like a package, it may be missing anywhere but in CI."""
+
+import contextlib
+import os
+import shutil
+
+import numpy as np
+import pytest
+from needs import needs
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+MARKUP = "<img src=x onerror=alert(1)> $$a^2$$ </script>"
+
+
+@contextlib.contextmanager
+def tabs():
+    """A function that opens an address. On leaving, no tab may have logged an error."""
+    chromium = shutil.which("chromium")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
+    faults = []
+    with needs("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        context.set_default_timeout(60_000)  # a first run compiles the engine
+
+        def visit(address, width=1366, height=768, ready="body.ready"):
+            page = context.new_page()
+            page.set_viewport_size({"width": width, "height": height})
+            page.requested = []
+            page.on("request", lambda request: page.requested.append(request.url))
+            page.on(
+                "console", lambda line: line.type in ("error", "warning") and faults.append(line)
+            )
+            page.on("pageerror", faults.append)
+            page.on("dialog", faults.append)
+            page.goto(address)
+            page.wait_for_selector(ready)
+            return page
+
+        yield visit
+    assert not list(map(str, faults))
+
+
+def expect(locator):
+    return needs("playwright.sync_api").expect(locator)
+
+
+def drawn(page, panel, glyph, which=0, reel=0):
+    """The columns that Bokeh holds for one glyph of a panel."""
+    page.locator(f"[data-panel={panel}]").nth(reel).scroll_into_view_if_needed()
+    page.wait_for_timeout(150)  # what was out of sight follows after a lull
+    columns = page.evaluate(
+        """([panel, glyph, which, reel]) => {
+          const plots = Bokeh.documents.map((d) => d.roots()[0]).filter((p) => p.name === panel);
+          const found = plots[reel].renderers.filter((r) => r.visible && r.glyph.type === glyph);
+          const plain = (value) => (value?.map ? Array.from(value, plain) : value);
+          return Object.entries(found.at(which).data_source.data).map(([k, v]) => [k, plain(v)]);
+        }""",
+        [panel, glyph, which, reel],
+    )
+    return {name: np.array(values) for name, values in columns}
+
+
+def drag(page, *points):
+    page.mouse.move(*points[0])
+    page.mouse.down()
+    for point in points[1:]:
+        page.mouse.move(*point, steps=4)
+    page.mouse.up()
+
+
+def spot(locator, across=0.5, down=0.5):
+    box = locator.bounding_box()
+    return box["x"] + across * box["width"], box["y"] + down * box["height"]
+
+
+def enter(page, selector, text):
+    page.fill(selector, text)
+    page.press(selector, "Enter")
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")

@@ -1,0 +1,168 @@
+"""`backscope lab`, used as a visitor uses it."""
+
+import http.client
+import subprocess
+import sys
+from urllib.parse import parse_qs, urlsplit
+
+import numpy as np
+import pytest
+from browsing import MARKUP, drag, drawn, enter, expect, overflows, spot, tabs
+from PIL import Image
+
+import backscope as bs
+from backscope import limits
+
+COMMAND = [sys.executable, "-m", "backscope", "lab", "--no-browser", "--port"]
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with subprocess.Popen([*COMMAND, "0"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[4]
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def visit(lab):
+    with tabs() as opening:
+        yield lambda query="", **size: settled(opening(lab + query, **size))
+
+
+def settled(page):
+    page.wait_for_selector("body[aria-busy=false] #diagnosis[aria-busy=false]")
+    return page
+
+
+def setting(page, name):
+    return parse_qs(urlsplit(settled(page).url).query)[name][0]
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_label(f"Download {name}").click()
+    assert download.value.suggested_filename == name
+    return download.value.path()
+
+
+def shows(page, network, which=1):
+    curve = drawn(settled(page), "fit", "MultiLine", which)
+    return np.allclose(curve["ys"][0], network.predict(curve["xs"][0]), atol=1e-4)
+
+
+def test_dragging_a_neuron_cures_the_first_run_in_this_tab_only(visit):
+    page, other = visit(), visit()
+    expect(page.locator("#diagnosis")).to_contain_text("coalesced-neurons")
+    expect(page.get_by_text("Drag a neuron")).to_be_in_viewport()
+    page.get_by_text("Pin this run").click()
+    frame = page.locator("[data-panel=start] .frame")
+    drag(page, spot(page.get_by_label("Neuron 4's origin")), spot(frame, 0.73))
+    drag(settled(page), spot(page.get_by_label("Neuron 3's origin")), spot(frame, 0.5))
+    drag(settled(page), spot(page.get_by_label("Neuron 1's slope")), spot(frame, 0.1, 0.7))
+    expect(settled(page).locator("#diagnosis")).to_contain_text("Healthy")
+
+    run = bs.load(downloaded(page, "run.npz"))
+    assert np.allclose(run.start.origins[2:], [2, 3], atol=0.05) and run.start.weights[1][0, 0] > 1
+    assert shows(page, run.network) and shows(page, bs.example("stuck").network, which=2)
+    assert shows(visit(f"?{urlsplit(page.url).query}"), run.network)
+    other.reload()
+    assert shows(other, bs.example("stuck").network)
+
+
+def test_any_step_the_repair_and_the_downloads(visit):
+    page, stuck = visit(), bs.example("stuck")
+    enter(page, "#step", "12345")
+    settled(page).click("#forward")
+    expect(page.locator(".explanation")).to_contain_text(bs.explain(stuck, 12_346).blocks()[1])
+    assert shows(page, stuck.at(12_346))
+
+    page.click("#repair")
+    expect(settled(page).locator("#diagnosis")).to_contain_text("Healthy")
+    page.click("#python")
+    expect(page.locator("dialog")).to_contain_text("Copied")
+    made = {}
+    exec(page.evaluate("navigator.clipboard.readText()"), made)
+    assert made["run"].loss == bs.repair(stuck).run.loss
+    page.keyboard.press("Escape")
+    assert "Healthy" in downloaded(page, "run.html").read_text("utf-8")
+    with Image.open(downloaded(page, "run.gif")) as film:
+        assert film.n_frames > 20
+
+
+def test_formulas_shapes_and_drawing(visit):
+    page = visit(width=390, height=844)
+    page.get_by_label("Formula", exact=True).check()
+    enter(page, "[name=formula]", "sin(2*x)")
+    page.select_option("[name=activation]", "tanh")
+    settled(page).get_by_label("Add a layer").click()
+    page.select_option("[name=optimizer]", "sgd")
+    enter(settled(page), "[name=learning_rate]", "0.05")
+    shape, data = bs.mlp([1, 6, 6, 1]), bs.sample("sin(2*x)")
+    run = bs.train(shape, data, steps=5_000, optimizer="sgd", learning_rate=0.05)
+    assert shows(page, run.network, which=0) and not overflows(page)
+
+    address = page.url
+    enter(page, "[name=formula]", MARKUP)
+    expect(page.locator("#message")).to_contain_text(MARKUP)
+    assert page.url == address and page.input_value("[name=formula]") == MARKUP
+    assert shows(page, run.network, which=0)
+
+    page.get_by_label("Draw", exact=True).check()
+    pad = page.locator("#pad")
+    pad.scroll_into_view_if_needed()
+    drag(page, spot(pad, 0.01, 0.99), spot(pad, 0.5, 0.5), spot(pad, 0.99, 0.99))
+    dots = drawn(settled(page), "fit", "Scatter")
+    assert np.allclose(dots["y"], 2 - abs(dots["x"] - 2), atol=0.1)
+
+
+def test_uploads(visit):
+    page = visit()
+
+    def upload(name, contents):
+        page.set_input_files("#upload", {"name": name, "mimeType": "text/csv", "buffer": contents})
+
+    page.get_by_label("File", exact=True).check()
+    rows = "".join(f"{i},{i % 7},{abs(i - 20)}\n" for i in range(60))
+    upload(f"{MARKUP[:30]}.csv", f"{MARKUP},day,load\n{rows}".encode())
+    expect(page.locator("[data-panel=fit] .x-label")).to_have_text(MARKUP)
+    expect(page.locator("#columns")).to_contain_text(f"{MARKUP[:30]}.csv")
+    settled(page).locator("#columns").get_by_label("day", exact=True).uncheck()
+    assert setting(page, "x") == "1"
+    assert drawn(page, "fit", "Scatter")["y"].tolist() == [abs(i - 20) for i in range(60)]
+
+    address = page.url
+    for contents, message in (b"", "empty"), (b"1" * (limits.LAB_UPLOAD_BYTES + 1), "10 MB"):
+        upload("bad.csv", contents)
+        expect(page.locator("#message")).to_contain_text(message)
+    assert page.url == address and not page.locator("img").count()
+
+
+def test_a_bad_link_says_why_and_a_click_on_the_map_opens_a_run(visit):
+    page = visit("?example=nothing", width=1920, height=1080)
+    expect(page.locator("#message")).to_contain_text("no example 'nothing'")
+    page.click("#map")
+    frame = page.locator("[data-panel=basins] .frame")
+    frame.wait_for()
+    page.mouse.click(*spot(frame, 0.51, 0.74))
+    biases = np.array(setting(page, "start").split(","), float)[4:8]
+    assert np.allclose(biases, [-0.002, -0.5, -2, -3], atol=0.12)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [({}, 200), ({"Origin": "http://other.test"}, 403), ({"Host": "other.test"}, 403)],
+)
+def test_only_its_own_page_is_answered(lab, headers, status):
+    assert urlsplit(lab).hostname == "127.0.0.1"
+    connection = http.client.HTTPConnection(urlsplit(lab).netloc)
+    connection.request("POST", "/python", b'{"address": ""}', headers)
+    answer = connection.getresponse()
+    assert answer.status == status and (b"bs.train" in answer.read()) == (status == 200)
+    connection.close()
+
+
+def test_a_taken_port_gets_a_sentence(lab):
+    second = subprocess.run([*COMMAND, str(urlsplit(lab).port)], capture_output=True, text=True)
+    assert second.returncode == 2 and "Cannot listen on port" in second.stderr
