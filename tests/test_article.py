@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import backscope as bs
-from backscope.examples import EXAMPLES
+from backscope.examples import EXAMPLES, distance_from_reported
 
 REPORTED = [name for name, example in EXAMPLES.items() if example.reported]
 
@@ -17,19 +17,11 @@ def paths(name):
     return biases[0], weights[1][..., 0, :]
 
 
-def distance(name, network):
-    biases, weights = EXAMPLES[name].reported
-    order = np.argsort(network.origins)
-    sums = np.cumsum(network.weights[1][0][order]) - np.cumsum(weights)
-    coalesced = len(biases) > 1 and abs(biases[0] - biases[1]) < 0.1
-    return np.abs([*(network.biases[0][order] - biases), *sums[int(coalesced) :]]).max()
-
-
 @pytest.mark.parametrize("name", REPORTED)
 def test_end_values(name):
-    distances = [distance(name, bs.example(name, sample_seed=seed).network) for seed in range(100)]
+    distances = [distance_from_reported(name, bs.example(name, seed)) for seed in range(100)]
     assert np.median(distances) < 0.2
-    assert distance(name, bs.example(name).network) < 0.065
+    assert distance_from_reported(name, bs.example(name)) < 0.065
 
 
 def test_one_neurons_landmarks():

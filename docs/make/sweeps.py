@@ -1,38 +1,15 @@
 """The experiments of docs/sweeps.md: their figures, and the tables between the page's markers."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from writing import figure, table
 
 import backscope as bs
 from backscope.examples import EXAMPLES
-from backscope.views.canvas import picture
 from backscope.views.figures import panels
 
-DOCS = Path(__file__).parents[1]
 STUCK, XOR = EXAMPLES["stuck"], EXAMPLES["xor"]
-
-
-def figure(name, drawn):
-    path = DOCS / "figures" / f"{name}.png"
-    picture(drawn, path)
-    with Image.open(path) as image:
-        small = image.convert("RGB").quantize(
-            128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
-        )
-    small.save(path, optimize=True)
-
-
-def table(name, header, rows):
-    lines = [f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows)]
-    page, marker = DOCS / "sweeps.md", f"<!-- {name} -->\n"
-    text, found = re.subn(rf"{marker}(\|.*\n)*", marker + "".join(lines), page.read_text("utf-8"))
-    if not found:
-        raise LookupError(f"{page} has no {marker}")
-    page.write_text(text, "utf-8")
 
 
 def shares(rates):
@@ -61,7 +38,7 @@ def spreading():
     options |= {"sample": 4, "starts": 500}
     drawn = bs.sweep(shape, STUCK.data(), width=widths, scale=False, **options)
     rows.append(["at random from 0 to 4", *shares(drawn.rates())])
-    table("spreading", ["origins", *(f"{width} neurons" for width in widths)], rows)
+    table("sweeps", "spreading", ["origins", *(f"{width} neurons" for width in widths)], rows)
 
 
 def xor():
@@ -78,7 +55,7 @@ def xor():
     }
     cells = np.reshape(shares(stuck), (len(widths), -1))
     rows = [[width, *row] for width, row in zip(widths, cells, strict=True)]
-    table("xor", ["hidden units", *(f"rate {rate:g}" for rate in rates)], rows)
+    table("sweeps", "xor", ["hidden units", *(f"rate {rate:g}" for rate in rates)], rows)
 
 
 def depth():
@@ -96,13 +73,9 @@ def depth():
                 enough = [shape.resized(w, layers) for w in np.compress(row >= 0.5, widths)]
                 rows[-1].append(f"{enough[0].sizes[1]} ({enough[0].count})" if enough else "none")
     figure("depth", drawn)
-    table("depth", ["target", "units", "1 layer", "2 layers", "3 layers"], rows)
+    table("sweeps", "depth", ["target", "units", "1 layer", "2 layers", "3 layers"], rows)
 
 
 def main():
     for experiment in basins, spreading, xor, depth:
         experiment()
-
-
-if __name__ == "__main__":
-    main()

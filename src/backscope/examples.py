@@ -22,7 +22,7 @@ TARGETS = {
 # The article's own sample is unknown. Of 3,000 seeds, this one ends closest to its values.
 CHOSEN_SAMPLE = 993
 
-Values = tuple[list[float], list[float]]  # biases and weights
+BiasesAndWeights = tuple[list[float], list[float]]
 
 
 @dataclass(frozen=True)
@@ -31,16 +31,21 @@ class Example:
     start: Network
     target: str | Data  # a formula is sampled
     options: dict[str, Any] = field(default_factory=dict)
-    reported: Values | None = None
+    reported: BiasesAndWeights | None = None
 
     def data(self, seed: int = CHOSEN_SAMPLE) -> Data:
         return sample(self.target, seed=seed) if isinstance(self.target, str) else self.target
 
 
 def _article(
-    summary: str, target: str, steps: int, start: Values, reported: Values | None = None
+    summary: str,
+    target: str,
+    steps: int,
+    start: BiasesAndWeights,
+    reported: BiasesAndWeights | None = None,
+    rate: float = 0.01,
 ) -> Example:
-    options = {"steps": steps, "learning_rate": 0.01, "optimizer": "sgd", "batch_size": 1}
+    options = {"steps": steps, "learning_rate": rate, "optimizer": "sgd", "batch_size": 1}
     network = hinge(biases=start[0], weights=start[1])
     return Example(summary, network, TARGETS[target], options | {"shuffle": False}, reported)
 
@@ -48,7 +53,9 @@ def _article(
 _XOR = Data([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
 
 
-def _lecture(summary: str, hidden: Values, output: Values, rate: float, steps: int) -> Example:
+def _lecture(
+    summary: str, hidden: BiasesAndWeights, output: BiasesAndWeights, rate: float, steps: int
+) -> Example:
     network = mlp(
         weights=[np.reshape(hidden[1], (2, 2)), [output[1]]],
         biases=[hidden[0], output[0]],
@@ -104,14 +111,13 @@ EXAMPLES = {
     ),
     "too-slow": _lecture("The rate is far too low.", *_GOOD_XOR_START, 0.005, 20_000),
     "too-fast": _article(
-        "The rate is far too high.", "B", 3_601, ([0, -0.2], [0, 0.08]),
+        "The rate is far too high.", "B", 3_601, ([0, -0.2], [0, 0.08]), rate=0.09,
     ),
     "dead-neuron": _article(
         "A neuron starts right of the data and never fires.", "B", 3_601,
         ([0, -4.5], [0, 0.08]),
     ),
 }  # fmt: skip
-EXAMPLES["too-fast"].options["learning_rate"] = 0.09
 
 
 def example(name: str, sample_seed: int = CHOSEN_SAMPLE, **options: Any) -> Run:
@@ -123,6 +129,15 @@ def example(name: str, sample_seed: int = CHOSEN_SAMPLE, **options: Any) -> Run:
     chosen = EXAMPLES[one_of("example", name, EXAMPLES)]
     own = chosen.options | ({"steps": None} if options.get("passes") is not None else {})
     return train(chosen.start, chosen.data(sample_seed), **own | options)
+
+
+def distance_from_reported(name: str, run: Run) -> float:
+    """The largest difference from the article in a bias, or in a running sum of the weights."""
+    biases, weights = EXAMPLES[name].reported or ([], [])
+    order = np.argsort(run.network.origins)
+    sums = np.cumsum(run.network.weights[1][0][order]) - np.cumsum(weights)
+    coalesced = len(biases) > 1 and abs(biases[0] - biases[1]) < 0.1  # then only their sum counts
+    return float(np.abs([*(run.network.biases[0][order] - biases), *sums[int(coalesced) :]]).max())
 
 
 def reported_against_computed(name: str, run: Run) -> Table | None:

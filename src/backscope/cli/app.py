@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -17,22 +17,12 @@ app = App(
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
-for _place, _command in enumerate(
-    (
-        example.example,
-        train.train,
-        train.resume,
-        explain.explain,
-        diagnose.diagnose,
-        diagnose.repair,
-        sweep.sweep,
-        fit.fit,
-        models.predict,
-        models.export,
-        lab.lab,
-        perceptron.perceptron,
-    )
-):
+_COMMANDS: list[Callable[..., None]] = [
+    *(example.example, train.train, train.resume, explain.explain),
+    *(diagnose.diagnose, diagnose.repair, sweep.sweep, fit.fit),
+    *(models.predict, models.export, lab.lab, perceptron.perceptron),
+]
+for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)
 
 

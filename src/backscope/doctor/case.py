@@ -22,7 +22,7 @@ from backscope.training.training import planned
 
 _MOST_JUDGED = 3_000  # rows on which fits are compared
 _MOST_TRAINED = 50_000  # rows that experiments train on
-_USUAL_STEPS = 2_000  # assumed of a network whose training is unknown
+_USUAL_STEPS = 2_000  # assumed where the length of training is unknown
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,9 @@ class Case:
         if isinstance(subject, Run):
             if data is not None or options:
                 raise InputError("A run holds its own data and settings, so give it alone.")
-            return cls(subject, subject.task, max(subject.steps, 1), True, True)
+            meant = subject.recipe.steps or _USUAL_STEPS
+            steps = meant if subject.ended == "diverged" else max(subject.steps, 1)
+            return cls(subject, subject.task, steps, True, True)
         if not isinstance(subject, Network) or data is None:
             raise InputError(
                 "Give a run, or a trained network and its data; bs.from_sklearn and "

@@ -164,7 +164,7 @@ class Reasoning:
             return None
         low = self.rate_too_low()
         room = low.evidence["highest_good_rate"] / low.evidence["rate"] if low else 0
-        # Where either would do, the rate is to blame if the run was long and it could be far higher.
+        # Where either would do, blame the rate if the run was long and it could be far higher.
         if (room > 90 and steps >= 200) or (room > 25 and steps >= 1_000):
             return low
         if trials.closes(soon):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Experiments:
         """The median of ordinary fresh starts."""
         case = self.case
         shape = replace(case.shape, init="random", init_size=None)
-        changes = {"learning_rate": case.task.recipe.learning_rate * factor}
+        changes: dict[str, Any] = {"learning_rate": case.task.recipe.learning_rate * factor}
         changes |= {} if scale is None else {"scale": scale}
         tasks = [case.retask(shape, start_seed=seed, **changes) for seed in range(5)]
         return float(np.median([self._trained(task, 0.4) for task in tasks]))

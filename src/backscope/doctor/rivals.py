@@ -1,5 +1,6 @@
 """What can be achieved on a case's data: by its own shape, and by a roomier network."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -51,7 +52,7 @@ class Rival:
 
 
 def paired_z(gains: Floats) -> float:
-    return float(gains.mean()) * len(gains) ** 0.5 / (float(gains.std()) or 1e-100)
+    return float(gains.mean()) * math.sqrt(len(gains)) / (float(gains.std()) or 1e-100)
 
 
 class Rivals:
@@ -73,7 +74,7 @@ class Rivals:
         """Whether the best network of the case's shape is a broken line that can be searched."""
         case = self.case
         few = case.shape.sizes[1] <= _MOST_EXACT_NEURONS and not case.task.recipe.frozen
-        return case.shape.hinge and few and np.ptp(case.data.inputs) > 0
+        return case.shape.hinge and few and bool(np.ptp(case.data.inputs))
 
     @cached_property
     def same(self) -> list[Rival]:

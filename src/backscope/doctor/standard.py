@@ -33,10 +33,10 @@ class Standard:
         if self.good_enough is not None:
             if case.loss(network) <= self.good_enough:
                 return None, None
-            same = rivals.best(rivals.same)
-            if case.loss(same.network) <= self.good_enough:
-                return same, None
-            return rivals.beating(rivals.same, misfits, NEAR), rivals.best([same, *rivals.roomier])
+            own = rivals.best(rivals.same)
+            if case.loss(own.network) <= self.good_enough:
+                return own, None
+            return rivals.beating(rivals.same, misfits, NEAR), rivals.best([own, *rivals.roomier])
         near = self._near(network)
         if misfits.mean() <= near:
             return None, None

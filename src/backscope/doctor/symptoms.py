@@ -118,7 +118,7 @@ def dead(case: Case) -> Finding | None:
     worst, count = groups[0], sum(len(group.neurons) for group in groups)
     who = listed(units_of(case.shape, group.layer, group.neurons) for group in groups)
     fires, it = ("fires", "it") if count == 1 else ("fire", "them")
-    text = f"{who.capitalize()} {fires} on no row, so no error reaches {it}, and training cannot bring {it} back."
+    text = f"{who.capitalize()} {fires} on no row, so no error can reach {it} to bring {it} back."
     evidence = {"dead": float(count), "share_of_layer": len(worst.neurons) / sizes[worst.layer]}
     layers = tuple(group.layer for group in groups)
     return Finding("dead-neurons", text, evidence, worst.since, layers, worst.neurons)

@@ -125,7 +125,7 @@ def completed(options: Options, network: Network, rows: int, yes_or_no: bool) ->
     settings |= {name: value for name, value in options.items() if name not in ("passes", "scale")}
     settings |= {"optimizer": optimizer, "batch_size": batch}
     settings["frozen"] = tuple(np.atleast_1d(frozen).tolist())
-    return Recipe(**settings)  # type: ignore[arg-type]
+    return Recipe(**settings)
 
 
 def _batch_size(network: Network, rows: int) -> int:

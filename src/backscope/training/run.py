@@ -130,7 +130,7 @@ class Run(Printable):
         before = np.searchsorted(self.checkpoints, steps, "right") - 1
         trace = np.ascontiguousarray(self.states[before, : self.start.shape.count])
         machine = self.task.machine()
-        for index in np.unique(before[self.checkpoints[before] != steps]):
+        for index in np.unique(before[self.checkpoints[before] != steps]).tolist():
             first, last = np.searchsorted(before, [index, index + 1])
             machine.restore(self.checkpoints[index], self.states[index])
             machine.advance(steps[first:last], trace[first:last])

@@ -105,7 +105,7 @@ def _steps_before_overfitting(task: Task) -> int | None:
     for step in schedule.check_steps(task, schedule.step_budget(task) // 4).tolist():
         for machine, _ in trials:
             machine.advance([step])
-        loss = np.mean([task.loss(*trial) for trial in trials])
+        loss = float(np.mean([task.loss(*trial) for trial in trials]))
         best = min(best, loss)
         if loss <= 1.03 * best + 0.003 * task.baseline:
             good = step
