@@ -16,9 +16,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+from timing import table
 
 import backscope as bs
-from backscope.wording import Table
 
 
 def timed(function, *args, **options):
@@ -58,7 +58,7 @@ def optima(folder, full):
             proved, slowest = proved + line.proved, max(slowest, seconds)
         met &= matched + beaten == len(known)
         rows.append([*map(str, (effort, len(known), matched, beaten, proved)), f"{slowest:.3f} s"])
-    print(Table(["effort", "cases", "matched", "beaten", "proved", "slowest"], rows))
+    table(["effort", "cases", "matched", "beaten", "proved", "slowest"], rows)
     return met
 
 
@@ -87,9 +87,9 @@ def beside_pwlf(folder, full):
             errors.append(runs[0][0].sse / np.sum((peer.predict(x) - y) ** 2))
             times = f"{theirs:.2f} s", f"{ours * 1e3:.1f} ms", f"{ratios[-1]:.0f}x"
             rows.append([name, str(len(x)), str(kinks), *times, f"{errors[-1]:.6f}"])
-    print(Table(["data", "rows", "kinks", "pwlf", "Backscope", "ratio", "sse / pwlf's"], rows))
+    table(["data", "rows", "kinks", "pwlf", "Backscope", "ratio", "sse / pwlf's"], rows)
     ratio, lower = statistics.geometric_mean(ratios), sum(error < 1 - 1e-6 for error in errors)
-    print(f"Geometric mean {ratio:.0f}x; a lower error in {lower} of {len(errors)} cases")
+    print(f"\nGeometric mean {ratio:.0f}x; a lower error in {lower} of {len(errors)} cases.")
     return ratio >= 100 and max(errors) <= 1 + 1e-8
 
 
@@ -100,7 +100,7 @@ def million(folder, full):
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
     gap = 1 - line.lower_bound / line.sse
     print(
-        f"{seconds:.2f} s, {megabytes:.0f} MB for the whole process, within {gap:.2%} of the best"
+        f"{seconds:.2f} s, {megabytes:.0f} MB for the whole process, within {gap:.2%} of the best."
     )
     return seconds < 2 and megabytes < 500
 
@@ -120,7 +120,7 @@ def proofs(folder, full):
         met &= proved == len(runs) and max(times) < 1
         spent = f"{statistics.median(times):.3f} s", f"{max(times):.3f} s"
         rows.append([str(kinks), str(points), f"{proved} of {len(runs)}", *spent])
-    print(Table(["kinks", "points", "proved", "median", "slowest"], rows))
+    table(["kinks", "points", "proved", "median", "slowest"], rows)
     return met
 
 
@@ -137,7 +137,7 @@ def choosing(folder, full):
             right[1] += len(bs.fit(x, y, effort=0).kinks) == kinks
         met &= min(right) >= 0.9 * trials
         rows.append([str(kinks), *(f"{count} of {trials}" for count in right)])
-    print(Table(["true kinks", "found", "found with an outlier"], rows))
+    table(["true kinks", "found", "found with an outlier"], rows)
     return met
 
 
@@ -154,10 +154,10 @@ def main():
         command = [sys.executable, *sys.argv, "--only"]
         return max(subprocess.run([*command, name], check=False).returncode != 0 for name in PARTS)
     part = PARTS[arguments.only]
-    _, start = timed(bs.fit, *generated(np.random.default_rng(0), 50, 2, 0.1), 2)
-    print(f"\n{part.__doc__} (Loading or compiling took {start:.1f} s, not counted.)")
+    bs.fit(*generated(np.random.default_rng(0), 50, 2, 0.1), 2)  # loads the kernels
+    print(f"\n### Broken lines: {part.__name__.replace('_', ' ')}\n\nGoal: {part.__doc__}\n")
     met = part(arguments.data, arguments.full)
-    print("Goal met" if met else "GOAL MISSED")
+    print("\nMet." if met else "\n**Missed.**")
     return not met
 
 

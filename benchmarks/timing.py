@@ -4,8 +4,6 @@ import os
 import statistics
 import time
 
-from backscope.wording import Table
-
 
 def pin(cores):
     """Give this process, and so every library in it, only `cores` cores. Call it first."""
@@ -26,16 +24,14 @@ def race(*contenders, rounds=5):
 
 
 def show(title, header, rows):
-    """Print a Markdown table."""
-    lines = str(Table(header, [[str(cell) for cell in row] for row in rows])).splitlines()
-    widths = [len(rule) for rule in lines[1].split()]
-    starts = [sum(widths[:i]) + 2 * i for i in range(len(widths))]
+    rows = list(rows)
     print(f"\n### {title}\n")
-    for line in lines:
-        cells = (
-            line[at : at + width].ljust(width) for at, width in zip(starts, widths, strict=True)
-        )
-        print(f"| {' | '.join(cells)} |", flush=True)
+    table(header, rows)
+
+
+def table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def times(ratio):

@@ -189,3 +189,17 @@ def test_the_kernels_pass_on_a_plain_processor():
         text=True,
     )
     assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("batch", [3_000, 2_990, 2_900])  # leaving no rows, ten and a hundred
+def test_a_batch_shared_by_two_threads_matches_pytorch(batch):
+    start, data = (
+        twin.random_network([4, 32, 30, 2], "tanh", "linear"),
+        twin.random_data(3_000, 4, 2),
+    )
+    check_against_pytorch(start, data, batch, "squared", {"optimizer": "adam"}, steps=4)
+    run = bs.train(start, data, steps=70, batch_size=batch)
+    np.testing.assert_array_equal(bs.explain(run, 69).after.parameters, run.at(69).parameters)
+    assert bs.train(start, data, steps=69, batch_size=batch).loss == run.task.loss(
+        run.machine_at(69)
+    )

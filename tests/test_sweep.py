@@ -25,6 +25,11 @@ CASES = {
     "wider": (bs.mlp([1, 17, 9, 1], activation="sigmoid"), CURVE, {"steps": 200, **SGD}),
     "softmax": (bs.mlp([2, 9, 3], activation="sine"), LABELS, {"steps": 40, "batch_size": "full"}),
     "blas": (bs.mlp([2, 500, 410, 3], activation="relu"), LABELS, {"steps": 3}),
+    "halves": (
+        bs.mlp([1, 30, 28, 1]),
+        bs.sample("x", points=3_300),
+        {"steps": 2, "batch_size": "full"},
+    ),
     "until": (bs.mlp([1, 4, 1]), CURVE, {"until": 0.05, "steps": 900, "weight_decay": 1e-3}),
     "when done": (bs.hinge(2), CURVE, {"held_out": 0.3, "sample": 2, "width": [1, 3]}),
 }

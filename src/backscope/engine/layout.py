@@ -5,22 +5,14 @@ averages. A layer's parameters are a matrix w[i, j] from input i to unit j, whos
 biases: the weights from an extra input that is always 1.
 """
 
-import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from llvmlite.binding import get_host_cpu_features
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 PLAIN, MOMENTUM, ADAM = range(3)
-
-_CHUNK = 64  # samples at once: a large batch goes through in chunks that stay in the cache
-_WIDE_CHUNK = 256
-# A layer goes to BLAS from these sizes on. With 512-bit registers our own product leads for longer.
-_WIDE_WEIGHTS = 200_000 if get_host_cpu_features().get("avx512f") else 1_024
-_WIDE_BATCH = 4
 
 
 class Layer(NamedTuple):
@@ -57,43 +49,6 @@ class Plan(NamedTuple):
     target_at: int
     totals_at: int  # each output's summed loss
     size: int
-
-
-def count_parameters(sizes: Sequence[int]) -> int:
-    return sum((inputs + 1) * units for inputs, units in itertools.pairwise(sizes))
-
-
-def state_size(parameters: int, optimizer: int) -> int:
-    return {PLAIN: parameters, MOMENTUM: 2 * parameters, ADAM: 3 * parameters + 2}[optimizer]
-
-
-def wide_layers(sizes: Sequence[int], batch: int) -> list[bool]:
-    pairs = itertools.pairwise(sizes)
-    return [batch >= _WIDE_BATCH and inputs * units >= _WIDE_WEIGHTS for inputs, units in pairs]
-
-
-def chunk_size(sizes: Sequence[int], batch: int) -> int:
-    return _WIDE_CHUNK if any(wide_layers(sizes, batch)) else _CHUNK
-
-
-def lanes_for(sizes: Sequence[int], batch: int) -> int:
-    """How many members of a sweep to train at once: as many as the fastest cache holds."""
-    parameters = count_parameters(sizes)
-    if parameters > 1000 or any(wide_layers(sizes, batch)):
-        return 1  # one such network fills the vector registers by itself
-    return 32 if parameters <= 150 else 16
-
-
-class Allocator:
-    """Hands out consecutive stretches of memory, each starting on a cache line."""
-
-    def __init__(self) -> None:
-        self.size = 0
-
-    def __call__(self, numbers: int) -> int:
-        at = self.size
-        self.size += -(-numbers // 8) * 8
-        return at
 
 
 _LAYER = types.NamedUniTuple(types.int64, len(Layer._fields), Layer)

@@ -1,38 +1,19 @@
 """A network loaded into the engine: plain Python around the kernels."""
 
-import functools
+import copy
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints, Values
-from backscope.engine import activations, layout, losses
-from backscope.engine.backprop import RECORDED, SHUFFLED, STEP, TAKEN, survey
-from backscope.engine.layout import Layer, Plan
+from backscope.engine.backprop import RECORDED, SHUFFLED, STEP, TAKEN, descend, survey
+from backscope.engine.planning import Method, Wiring, laid_out
 from backscope.engine.specialising import Kernel, kernel_for
 
 _SLICE = 2e7  # multiplications between returns to Python, where Ctrl-C is heard
-
-
-class Wiring(NamedTuple):
-    """A network without its weights."""
-
-    sizes: tuple[int, ...]
-    activations: tuple[str, ...]
-    shapes: tuple[tuple[float, float, float], ...]  # each layer's gain, lowest output and span
-
-
-class Method(NamedTuple):
-    """The settings that all lanes share."""
-
-    batch: int
-    loss: str = "squared"
-    optimizer: int = layout.PLAIN
-    shuffle: bool = False
-    halving: int = 0
-    plain: bool = False  # no weight decay, and nothing frozen but what `fixed` says
-    fixed: tuple[tuple[bool, bool], ...] = ()  # for each layer: all its weights, all its biases
+_HALVED = 3e6  # multiplications in a step, from which two threads share it
 
 
 class Signals(NamedTuple):
@@ -51,16 +32,16 @@ class Machine:
     """
 
     def __init__(self, wiring: Wiring, method: Method, lanes: int = 1) -> None:
-        self.plan, self.layers, self._tables = _laid_out(wiring, method)
+        self.plan, self.layers, self._tables = laid_out(wiring, method)
         self.lanes, self._members = lanes, (lanes,) if lanes > 1 else ()
-        self.memory = _aligned_zeros((self.plan.size, *self._members))
-        self._numbers = self._as_numbers(self.memory)
-        self.state = self.memory[: self.plan.state]
-        self.parameters = self.memory[: self.plan.parameters]
+        self._allocate()
         for layer, shape in zip(self.layers, wiring.shapes, strict=True):
             self.memory[layer.shape_at : layer.shape_at + 3].T[:] = shape
         self._clock = np.array([0, 0, -1, 0])
-        self._work = (self.plan.parameters + 30) * max(1, lanes // 4)  # a sample
+        self._kernel: Kernel = descend
+        self._nothing = self._as_numbers(np.empty((0, 0, *self._members)))  # as a record
+        work = (self.plan.parameters + 30) * max(1, lanes // 4) * min(method.batch, self.plan.chunk)
+        self._slice = int(_SLICE / work) + 1  # chunks
 
     @property
     def step(self) -> int:
@@ -81,9 +62,9 @@ class Machine:
         self._rows = (_readable(x), _readable(y), orders, np.array(seeds, np.int64))
         self._clock[SHUFFLED] = -1
 
-    def prepare(self, steps: int) -> Kernel:
-        """Get the kernel that suits a job of this many steps; later calls use it too."""
-        return kernel_for(self.plan, self.layers, self.lanes, steps)
+    def prepare(self, steps: int) -> None:
+        """Take the kernel that suits a job of this many steps; later calls use it too."""
+        self._kernel = kernel_for(self.plan, self.layers, self.lanes, steps)
 
     def restore(self, step: int, state: Floats | float) -> None:
         self.state[:] = state
@@ -94,20 +75,51 @@ class Machine:
         for _ in self.slices(stops, record):
             pass
 
-    def slices(
-        self, stops: Sequence[int] | Ints, record: Floats | None = None, chunks: int = 0
-    ) -> Iterator[int]:
-        """`advance`, pausing every few hundredths of a second with the count of stops reached."""
+    def slices(self, stops: Sequence[int] | Ints, record: Floats | None = None) -> Iterator[None]:
+        """`advance`, pausing every few hundredths of a second."""
         stops = np.array(stops, np.int64)
         if stops[0] < self.step or (stops[1:] <= stops[:-1]).any():
             raise ValueError("The stops must rise, from the present step on.")
-        kept = self._as_numbers(np.empty((0, 0, *self._members)) if record is None else record)
-        chunks = chunks or int(_SLICE / self._work / min(self.plan.batch, self.plan.chunk)) + 1
-        descend = self.prepare(int(stops[-1]) - self.step)
+        self.prepare(int(stops[-1]) - self.step)
+        kept = self._nothing if record is None else self._as_numbers(record)
         self._clock[RECORDED] = 0
+        if (
+            self.plan.batch >= 8 * self.plan.chunk
+            and self.plan.batch * self.plan.parameters > _HALVED
+        ):
+            yield from self._in_halves(stops, kept)
         while self._clock[RECORDED] < len(stops):
-            descend(*self._tables, self._numbers, self._rows, self._clock, (stops, kept, chunks))
-            yield int(self._clock[RECORDED])
+            self._descend(stops, kept, self._slice)
+            yield
+
+    def _in_halves(self, stops: Ints, kept: Values) -> Iterator[None]:
+        """Share each large batch with a twin on another thread.
+
+        There are always two halves, so that the sums do not depend on the number of cores.
+        """
+        twin, plan = copy.copy(self), self.plan
+        twin._allocate()
+        twin.memory[:], twin._clock = self.memory, np.array([0, 0, -1, 0])
+        twin._rows = (*self._rows[:2], self._rows[2].copy(), self._rows[3])
+        ours, theirs = (each.memory[plan.pull_at :][: plan.parameters] for each in (self, twin))
+        with ThreadPoolExecutor(1) as pool:
+            self._descend(stops, kept, 0)
+            while self._clock[RECORDED] < len(stops):
+                half = (-(-len(self._batch()) // plan.chunk) - 1) // 2
+                if half:
+                    twin.parameters[:], theirs[:] = self.parameters, 0.0
+                    twin._clock[[STEP, TAKEN]] = self.step, half * plan.chunk
+                    for done in range(0, half, self._slice):
+                        chunks = min(self._slice, half - done)
+                        other = pool.submit(twin._descend, stops[-1:], self._nothing, chunks)
+                        self._descend(stops, kept, chunks)
+                        other.result()
+                        yield
+                    ours += theirs
+                    self._clock[TAKEN] = twin._clock[TAKEN]
+                left = len(self._batch()) - self._clock[TAKEN]  # a chunk or two, and the update
+                self._descend(stops, kept, int(-(-left // plan.chunk)))
+                yield
 
     def losses(self, x: Floats, y: Floats) -> Floats:
         """Each output's mean loss over the rows."""
@@ -120,40 +132,52 @@ class Machine:
             survey(*self._tables, self._numbers, x[part], y[part])
         return totals / len(x)
 
-    def row_losses(self, x: Floats, y: Floats) -> Floats:
-        """(rows, outputs): the terms that `losses` averages."""
-        return self.forward(x, [-1], "delta", y)[0]  # `survey` leaves them in delta's place
-
-    def forward(
-        self, x: Floats, layers: Sequence[int], field: str = "out", y: Floats | None = None
-    ) -> list[Floats]:
+    def forward(self, x: Floats, layers: Sequence[int], field: str = "out") -> list[Floats]:
         """One field of `Signals` for each of `layers`, on all the rows."""
-        x, y = _readable(x), _readable(x[:0] if y is None else y)
+        x = _readable(x)
         values = [np.empty((len(x), self.layers[i].units, *self._members)) for i in layers]
         for first in range(0, len(x), self.plan.chunk):
             rows = x[first : first + self.plan.chunk]
-            survey(*self._tables, self._numbers, rows, y[first : first + len(rows)])
+            survey(*self._tables, self._numbers, rows, rows[:0])
             for index, value in zip(layers, values, strict=True):
                 value[first : first + len(rows)] = self._read(index, field, len(rows))
         return values
 
     def watch_step(self) -> tuple[Ints, list[Signals]]:
         """Take one step, and return its rows and what each layer computed for them."""
-        count = len(self._rows[0])
-        first = self.step % -(-count // self.plan.batch) * self.plan.batch
-        batch = min(self.plan.batch, count - first)
-        chunks = []
-        for taken, _ in enumerate(self.slices([self.step + 1], chunks=1)):
-            samples = min(self.plan.chunk, batch - taken * self.plan.chunk)
-            layers = range(len(self.layers))
+        batch, step, state = self._batch(), self.step, self.state.copy()
+        layers, chunks = range(len(self.layers)), []
+        self._clock[RECORDED] = 0
+        for taken in batch[:: self.plan.chunk]:
+            self._descend(np.array([step + 1]), self._nothing, 1)
+            samples = min(self.plan.chunk, batch.stop - taken)
             chunks.append(
                 [[self._read(i, name, samples).copy() for name in Signals._fields] for i in layers]
             )
+        if len(chunks) > 1:  # `advance` may add the chunks up in another order
+            self.restore(step, state)
+            self.advance([step + 1])
         signals = [
             Signals(*map(np.concatenate, zip(*layer, strict=True)))
             for layer in zip(*chunks, strict=True)
         ]
-        return self._rows[2][0, first : first + batch].copy(), signals
+        return self._rows[2][0, batch.start : batch.stop].copy(), signals
+
+    def _batch(self) -> range:
+        """The next step's places in the order of rows."""
+        count, size = len(self._rows[0]), self.plan.batch
+        first = self.step % -(-count // size) * size
+        return range(first, min(first + size, count))
+
+    def _descend(self, stops: Ints, kept: Values, chunks: int) -> None:
+        goal = stops, kept, chunks
+        self._kernel(*self._tables, self._numbers, self._rows, self._clock, goal)
+
+    def _allocate(self) -> None:
+        self.memory = _aligned_zeros((self.plan.size, *self._members))
+        self._numbers = self._as_numbers(self.memory)
+        self.state = self.memory[: self.plan.state]
+        self.parameters = self.memory[: self.plan.parameters]
 
     def _as_numbers(self, array: Floats) -> Values:
         """A view whose type tells a kernel how many lanes there are."""
@@ -163,62 +187,6 @@ class Machine:
         layer = self.layers[index]
         values = self.memory[getattr(layer, f"{field}_at") :][: layer.units * samples]
         return values.reshape(layer.units, samples, *self._members).swapaxes(0, 1)
-
-
-@functools.lru_cache(maxsize=256)
-def _laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], tuple[Ints, Ints]]:
-    sizes, names, shapes = wiring
-    chunk, wide = layout.chunk_size(sizes, method.batch), layout.wide_layers(sizes, method.batch)
-    parameters = layout.count_parameters(sizes)
-    state = layout.state_size(parameters, method.optimizer)
-    direct = method.plain and method.optimizer == layout.PLAIN and method.batch <= chunk
-    take = layout.Allocator()
-    take(state)
-    pull_at, settings_at = take(0 if direct else 2 * parameters), take(4)
-    layers: list[Layer] = []
-    fixed = method.fixed or ((False, False),) * len(names)
-    spare_at = take(max(sizes[1:]) * chunk)
-    input_at, error_below_at = take((sizes[0] + 1) * chunk), -1
-    for index, units in enumerate(sizes[1:]):
-        net_at, out_at, slope_at, delta_at = (take((units + 1) * chunk + 8) for _ in range(4))
-        layers.append(
-            Layer(
-                inputs=sizes[index],
-                units=units,
-                activation=activations.code(names[index], shapes[index]),
-                wide=int(wide[index]),
-                weights_at=layout.count_parameters(sizes[: index + 1]),
-                shape_at=take(3),
-                input_at=input_at,
-                error_below_at=error_below_at,
-                net_at=net_at,
-                out_at=out_at,
-                slope_at=slope_at,
-                delta_at=delta_at,
-                spare_at=spare_at,
-                sloped=int(index < len(names) - 1 or method.loss != "cross-entropy"),
-                first_row=sizes[index] * fixed[index][0],
-                last_row=sizes[index] + 1 - fixed[index][1],
-            )
-        )
-        input_at, error_below_at = out_at, delta_at
-    plan = Plan(
-        batch=method.batch,
-        chunk=chunk,
-        shuffle=int(method.shuffle),
-        loss=losses.NAMES.index(method.loss),
-        optimizer=method.optimizer,
-        halving=method.halving,
-        direct=int(direct),
-        parameters=parameters,
-        state=state,
-        pull_at=pull_at,
-        settings_at=settings_at,
-        target_at=take(sizes[-1] * chunk),
-        totals_at=take(sizes[-1]),
-        size=take.size,
-    )
-    return plan, tuple(layers), (np.array(plan, np.int64), np.array(layers, np.int64))
 
 
 def _aligned_zeros(shape: tuple[int, ...]) -> Floats:

@@ -9,7 +9,8 @@ import numpy as np
 from backscope.arrays import Floats, Values, sealed
 from backscope.data.dataset import Data
 from backscope.data.values import as_array, as_numbers, names_of
-from backscope.engine.machine import Machine, Method
+from backscope.engine.machine import Machine
+from backscope.engine.planning import Method
 from backscope.errors import InputError
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape

@@ -10,8 +10,7 @@ import numpy as np
 
 from backscope import limits
 from backscope.arrays import Flags, Ints, Values, sealed
-from backscope.engine.layout import count_parameters
-from backscope.engine.machine import Wiring
+from backscope.engine.planning import Wiring, count_parameters
 from backscope.errors import InputError, whole
 from backscope.network.activation import Activation
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from backscope.arrays import Values
-from backscope.engine.layout import lanes_for
 from backscope.engine.machine import Machine
+from backscope.engine.planning import lanes_for
 from backscope.errors import InputError
 from backscope.training import schedule
 from backscope.training.members import Members

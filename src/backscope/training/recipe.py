@@ -130,7 +130,7 @@ def completed(options: Options, network: Network, rows: int, yes_or_no: bool) ->
 
 def _batch_size(network: Network, rows: int) -> int:
     if network.shape.init == "fitted" and network.shape.hinge:
-        return rows if rows <= 2048 else 512  # it starts near the end, where noise would show
+        return rows if rows <= 5_000 else 512  # it starts near the end, where noise would show
     return 32
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from backscope.arrays import Ints
-from backscope.engine.layout import state_size
+from backscope.engine.planning import state_size
 from backscope.training.task import Task
 
 

@@ -56,7 +56,7 @@ def _fitted_hinge(task: Task, rng: np.random.Generator) -> Floats:
     best = best_network(task.start, rows.x, rows.y).parameters
     goal = 1.02 * task.loss(task.starting(best).machine()) + 1e-4 * task.baseline
     learnt = (np.arange(shape.count) >= 2 * shape.sizes[1]) & shape.trainable
-    steps = min(_FITTED_STEPS, _FITTED_STEPS if task.recipe.steps is None else task.recipe.steps)
+    steps = min(task.recipe.steps or _FITTED_STEPS, _FITTED_STEPS, 5_000_000 // len(rows))
     for share in (0.0, 0.5, 0.9):
         start = np.where(learnt, share * best + rng.normal(0, 0.01, shape.count), best)
         if _loss_after(task.starting(start), steps) <= goal:

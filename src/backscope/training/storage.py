@@ -10,7 +10,7 @@ import numpy as np
 from backscope import limits
 from backscope.arrays import Values
 from backscope.data.dataset import Data
-from backscope.engine.layout import state_size
+from backscope.engine.planning import state_size
 from backscope.errors import InputError, one_of, whole
 from backscope.files import PathLike, replacing
 from backscope.network.activation import as_activation

@@ -8,7 +8,8 @@ import numpy as np
 from backscope.arrays import Flags, Floats, sealed
 from backscope.data.dataset import Data
 from backscope.engine import layout
-from backscope.engine.machine import Machine, Method
+from backscope.engine.machine import Machine
+from backscope.engine.planning import Method
 from backscope.errors import InputError, real, whole
 from backscope.network.meeting import meet
 from backscope.network.network import Network
@@ -106,12 +107,6 @@ class Task:
         losses = machine.losses(rows.x, rows.y)
         with np.errstate(over="ignore", invalid="ignore"):
             return np.asarray(sum(map(np.multiply, self.units, losses)))
-
-    def row_losses(self, parameters: Floats, rows: Rows | None = None) -> Floats:
-        """Each row's own loss under `parameters`, in the user's units."""
-        rows = self.training if rows is None else rows
-        machine = self.starting(parameters).machine()
-        return machine.row_losses(rows.x, rows.y) @ self.units
 
     @cached_property
     def units(self) -> Floats:

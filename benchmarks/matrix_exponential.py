@@ -1,0 +1,29 @@
+"""SimpleChains.jl's workload beside JAX, on both cores: a 4-32-16-4 tanh network learns the
+exponential of 2x2 matrices from 10,000 samples, with full-batch Adam.
+"""
+
+from timing import pin, race, show, times
+
+pin(2)
+
+import numpy as np
+import peers
+from scipy.linalg import expm
+
+import backscope as bs
+
+STEPS = 1_000
+
+if __name__ == "__main__":
+    job = peers.Job((4, 32, 16, 4), "tanh", 10_000, "adam", rows=10_000, rate=3e-4)
+    x = np.random.default_rng(0).normal(size=(job.rows, 4))
+    data = bs.Data(x, expm(x.reshape(-1, 2, 2)).reshape(-1, 4))
+    start = bs.train(job.shape, data, steps=0, **job.options).network
+    calls = (
+        lambda: bs.train(start, data, steps=STEPS, **job.options).loss,
+        peers.jax_training(job, data, [start], STEPS),
+    )
+    (_, ours), (_, theirs) = race(*calls, rounds=3)
+    losses = [f"{call():.6f}" for call in calls]
+    row = f"{1e6 * ours / STEPS:.0f}", times(theirs / ours), *losses
+    show("The matrix exponential", ["µs a step", "JAX", "our loss", "JAX's loss"], [row])
