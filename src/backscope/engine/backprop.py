@@ -20,10 +20,10 @@ from backscope.engine.losses import CROSS_ENTROPY, costs, cross_entropies, error
 from backscope.engine.matrix import Matrix, block, whole
 from backscope.engine.optimizers import update
 from backscope.engine.products import multiply, transposed
-from backscope.engine.samples import gather, gather_apart, shuffle
+from backscope.engine.samples import Order, gather, gather_apart, shuffle
 
-Rows = tuple[Floats, Floats, Ints, Ints]  # inputs, targets, orders (one, or one a lane), seeds
-STEP, TAKEN, SHUFFLED, RECORDED = range(4)  # what a clock holds
+Rows = tuple[Floats, Floats, Order]  # inputs and targets
+STEP, TAKEN, RECORDED = range(3)  # a clock holds the steps, the batch's rows and the stops done
 
 
 @part
@@ -74,7 +74,7 @@ def take_steps(
 
     It returns early after `budget` chunks, even within a batch; the clock says where it was.
     """
-    x, y, orders, seeds = rows
+    x, y, (orders, seeds, shuffled) = rows
     stops, record, budget = goal
     memory = whole(numbers)
     first_layer, last = layer_at(layers, 0), layer_at(layers, len(layers) - 1)
@@ -91,9 +91,9 @@ def take_steps(
         if recorded == len(stops) or budget == 0:
             break
         budget -= 1
-        if plan.shuffle and lap != clock[SHUFFLED]:
+        if plan.shuffle and lap != shuffled[0]:
             shuffle(orders, seeds, lap)
-            clock[SHUFFLED] = lap
+            shuffled[0] = lap
         # Written so that a batch of one, as a constant, makes both of these constants.
         batch = max(1, min(plan.batch, len(x) - first))
         samples = batch if plan.batch <= plan.chunk else min(plan.chunk, batch - taken)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints, Values
-from backscope.engine.backprop import RECORDED, SHUFFLED, STEP, TAKEN, descend, survey
+from backscope.engine.backprop import RECORDED, STEP, TAKEN, descend, survey
 from backscope.engine.planning import Method, Wiring, laid_out
+from backscope.engine.samples import order_for
 from backscope.engine.specialising import Kernel, kernel_for
 
 _SLICE = 2e7  # multiplications between returns to Python, where Ctrl-C is heard
@@ -37,7 +38,7 @@ class Machine:
         self._allocate()
         for layer, shape in zip(self.layers, wiring.shapes, strict=True):
             self.memory[layer.shape_at : layer.shape_at + 3].T[:] = shape
-        self._clock = np.array([0, 0, -1, 0])
+        self._clock = np.zeros(3, np.int64)
         self._kernel: Kernel = descend
         self._nothing = self._as_numbers(np.empty((0, 0, *self._members)))  # as a record
         work = (self.plan.parameters + 30) * max(1, lanes // 4) * min(method.batch, self.plan.chunk)
@@ -57,10 +58,8 @@ class Machine:
 
     def feed(self, x: Floats, y: Floats, seeds: Sequence[int] | Ints) -> None:
         """The training rows, and the seed of their order: one, or one a lane."""
-        orders = np.empty((len(seeds), len(x)), np.int64)
-        orders[:] = np.arange(len(x))
-        self._rows = (_readable(x), _readable(y), orders, np.array(seeds, np.int64))
-        self._clock[SHUFFLED] = -1
+        order = order_for(len(x), np.array(seeds, np.int64), bool(self.plan.shuffle))
+        self._rows = _readable(x), _readable(y), order
 
     def prepare(self, steps: int) -> None:
         """Take the kernel that suits a job of this many steps; later calls use it too."""
@@ -99,8 +98,8 @@ class Machine:
         """
         twin, plan = copy.copy(self), self.plan
         twin._allocate()
-        twin.memory[:], twin._clock = self.memory, np.array([0, 0, -1, 0])
-        twin._rows = (*self._rows[:2], self._rows[2].copy(), self._rows[3])
+        twin.memory[:], twin._clock = self.memory, np.zeros(3, np.int64)
+        twin._rows = (*self._rows[:2], copy.deepcopy(self._rows[2]))
         ours, theirs = (each.memory[plan.pull_at :][: plan.parameters] for each in (self, twin))
         with ThreadPoolExecutor(1) as pool:
             self._descend(stops, kept, 0)
@@ -161,7 +160,7 @@ class Machine:
             Signals(*map(np.concatenate, zip(*layer, strict=True)))
             for layer in zip(*chunks, strict=True)
         ]
-        return self._rows[2][0, batch.start : batch.stop].copy(), signals
+        return self._rows[2][0][0, batch.start : batch.stop].copy(), signals
 
     def _batch(self) -> range:
         """The next step's places in the order of rows."""

@@ -1,5 +1,6 @@
 """Which rows a step learns from. The order is a function of the seed and the pass."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,27 @@ from backscope.arrays import Floats, Ints
 from backscope.engine.compiling import inlined
 from backscope.engine.matrix import Matrix
 
+# Rows of row numbers (one, or one a lane), their seeds, and the pass that they are shuffled for.
+Order = tuple[Ints, Ints, Ints]
+
+_LONG, _last = 20_000, threading.local()
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def new_order(rows: int, seeds: Ints) -> Order:
+    return np.tile(np.arange(rows), (len(seeds), 1)), seeds, np.array([-1])
+
+
+def order_for(rows: int, seeds: Ints, shuffled: bool) -> Order:
+    """A long order is slow to make, so a thread's machines share the last one that it used."""
+    if rows < _LONG:
+        return new_order(rows, seeds)
+    key = rows, seeds.tobytes(), shuffled
+    if getattr(_last, "key", None) != key:
+        _last.key, _last.order = key, new_order(rows, seeds)
+    order: Order = _last.order
+    return order
 
 
 @inlined
