@@ -37,7 +37,7 @@ def test_the_repaired_run_lives_in_the_address(address):
 
 
 @pytest.mark.parametrize(
-    "address", ["", "formula=300%2Bx^2&low=10&high=20", "activation=tanh&start="]
+    "address", ["", "formula=300%2Bx^2&low=10&high=20&activation=hinge", "activation=tanh&start="]
 )
 def test_a_dragged_handle_stays_where_it_was_dropped(address):
     before = answers.view(address)
@@ -71,6 +71,12 @@ def test_the_python_makes_the_same_run(address):
     made = {}
     exec(answers.python(address)["python"], made)
     assert same(made["run"], run)
+
+
+@pytest.mark.parametrize("formula", ["sin(2*x)", "abs(x - 1)", "exp(x)", "x1*x2"])
+def test_a_typed_formula_is_learnt(formula):
+    run = edited("", "choose", formula=formula)[1]
+    assert run.loss < 0.005 * run.data.y.var()
 
 
 def test_a_second_stroke_redraws_only_its_part():

@@ -95,11 +95,11 @@ def test_formulas_shapes_and_drawing(visit):
     page = visit(width=390, height=844)
     page.get_by_label("Formula", exact=True).check()
     enter(page, "[name=formula]", "sin(2*x)")
-    page.select_option("[name=activation]", "tanh")
+    page.select_option("[name=activation]", "sine")
     settled(page).get_by_label("Add a layer").click()
     page.select_option("[name=optimizer]", "sgd")
     enter(settled(page), "[name=learning_rate]", "0.05")
-    shape, data = bs.mlp([1, 6, 6, 1]), bs.sample("sin(2*x)")
+    shape, data = bs.mlp([1, 8, 8, 1], activation="sine"), bs.sample("sin(2*x)")
     run = bs.train(shape, data, steps=5_000, optimizer="sgd", learning_rate=0.05)
     assert shows(page, run.network, which=0) and not overflows(page)
 

@@ -81,7 +81,8 @@ def test_the_timeline_obeys_mouse_and_keys(opened):
 
 
 def test_a_repair_shows_both_runs_side_by_side(opened):
-    cure = bs.repair(bs.example("too-fast"))  # the first run diverges, and so ends early
+    cure = bs.repair(bs.example("two-neurons", steps=50))
+    assert cure.before.steps < cure.run.steps
     page = opened(cure)
     left, right = (each.bounding_box() for each in page.locator("[data-panel=fit]").all())
     assert left["y"] == right["y"] and left["x"] + left["width"] < right["x"]

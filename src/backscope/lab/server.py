@@ -107,6 +107,7 @@ async def serve(port: int, ready: Callable[[str], None]) -> None:
     for example in ("example=stuck", "example=xor"):  # load the kernels now, not during a drag
         answers.view(example)
         answers.diagnosis(example)
+    answers.basin_map("example=one-neuron", "biases[0][0]", "learning_rate")
     routes: Any = [("/", Page), ("/bokeh.js", Script), (f"/(upload|{'|'.join(_ANSWERS)})", Answer)]
     application = web.Application(routes, log_function=lambda _: None)
     httpserver.HTTPServer(application, max_header_size=_ADDRESS_BYTES).add_sockets(sockets)

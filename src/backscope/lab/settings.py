@@ -98,7 +98,9 @@ def task_of(settings: Settings) -> Task:
 def completed(settings: Settings, data: Data) -> Settings:
     """With the example's own values for the rest; or else with a network that suits the data."""
     if "example" not in settings:
-        return _of_shape(shape_for(data)) | settings
+        # From a start that leaves something to watch, hinge neurons stick on most wavy targets.
+        suited = shape_for(data)
+        return _of_shape(mlp([1, 8, 1]) if suited.hinge else suited) | settings
     example = EXAMPLES[settings["example"]]
     options = {name: written(value) for name, value in example.options.items()}
     return _of_network(example.start) | options | {"scale": "false"} | settings

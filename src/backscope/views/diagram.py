@@ -63,7 +63,8 @@ def roomy(network: Network) -> bool:
 
 
 def _units(network: Network, levels: list[Floats], spare: float) -> list[Mark]:
-    last, size = len(levels) - 1, 20 if max(map(len, levels)) <= 6 else 13
+    last = len(levels) - 1
+    size = min(20 if max(map(len, levels)) <= 6 else 13, 120 / last)
     marks: list[Mark] = []
     for layer, level in enumerate(levels):
         colours = neuron_colours(len(level)) if 0 < layer < last else INK if layer else FAINT
@@ -83,4 +84,6 @@ def _units(network: Network, levels: list[Floats], spare: float) -> list[Mark]:
         kind + (f" ({MOST_UNITS} of {size})" if size > MOST_UNITS else "")
         for kind, size in zip(kinds, network.sizes, strict=True)
     ]
-    return [*marks, Labels(range(last + 1), np.full(last + 1, -0.6), captions, MUTED, 9)]
+    named = np.unique(np.linspace(0, last, 6 if last < 6 else 3).round().astype(int))
+    below = np.full(len(named), -0.62)
+    return [*marks, Labels(named, below, np.array(captions)[named], MUTED, 9)]

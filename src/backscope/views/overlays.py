@@ -1,9 +1,12 @@
 """Lines to judge a fit by: the best that there is, and another run's."""
 
+import functools
+
 import numpy as np
 
 from backscope import limits
-from backscope.brokenline.witness import best_hinge
+from backscope.brokenline.witness import BestHinge, best_hinge
+from backscope.data.dataset import Data
 from backscope.training.run import Run
 from backscope.views.film import Film
 from backscope.views.scene import Lines, Moving, Panel
@@ -12,15 +15,21 @@ from backscope.views.style import BEST, PINNED
 
 def with_best_line(fit: Panel, run: Run, effort: float) -> Panel:
     """The least-squares hinge network of the same width, on the rows that `run` trained on."""
-    shape, data = run.start.shape, run.data.take(~run.task.held)
-    if not shape.hinge or shape.sizes[1] > limits.KINKS or not np.ptp(data.inputs):
+    shape = run.start.shape
+    if not shape.hinge or shape.sizes[1] > limits.KINKS or not np.ptp(run.task.training.x):
         return fit
-    targets = run.start.targets(data)[:, 0]
-    best = best_hinge(data.inputs[:, 0], targets, shape.sizes[1], shape.output_bias, effort=effort)
+    best = _best(run.data, run.task.held.tobytes(), shape.sizes[1], shape.output_bias, effort)
     x = np.clip([fit.x.low, *best.origins, fit.x.high], fit.x.low, fit.x.high)
     y = np.maximum(x[:, None] - best.origins, 0) @ best.weights + best.output_bias
     name = "best possible line" if best.proved else "best line found"
     return fit.adding(Lines(x, y, BEST, 2.0, dashed=True, legend=[name], optional=True))
+
+
+@functools.lru_cache(maxsize=2)  # the lab asks again with every drag
+def _best(data: Data, held: bytes, neurons: int, output_bias: bool, effort: float) -> BestHinge:
+    seen = ~np.frombuffer(held, bool)
+    x, y = data.inputs[seen, 0], data.targets[seen, 0]
+    return best_hinge(x, y, neurons, output_bias, effort=effort)
 
 
 def with_other_run(fit: Panel, film: Film, other: Run, name: str) -> Panel:

@@ -102,7 +102,9 @@ def flow(updates: Updates) -> Panel:
         if roomy(network):
             text = Moving(np.where(np.isnan(values), "", worded(values)))
             align = "left" if side > 0 else "right"
-            marks.append(Labels(x + side * 0.02 * wide, y - 0.09, text, colour, 9, align, True))
+            crowded = np.array([len(level) > 4 for level in levels])[x] & (x < len(levels) - 1)
+            out, down = np.where(crowded, 0.055, 0.02), np.where(crowded, 0.0, 0.09)
+            marks.append(Labels(x + side * out * wide, y - down, text, colour, 9, align, True))
     return panel.adding(*marks)
 
 

@@ -69,6 +69,7 @@ byId("map").onclick = ({ target }) => busy(target, async () => {
     put(pick, basins, x, y);
     basins.frame.replaceChildren(pick);
     edit({ edit: "visit", mapped, ...axes, x, y });
+    scrollTo({ top: 0, behavior: "smooth" });
   };
   basins.card.scrollIntoView({ block: "nearest" });
 });

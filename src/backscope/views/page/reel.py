@@ -18,10 +18,14 @@ from backscope.views.scene import Panel
 from backscope.views.updates import Updates, flow, with_pushes, with_samples
 from backscope.wording import number
 
+_QUICK = 8_000  # samples plus parameters of a step; larger steps are slow to explain, so fewer are
+
 
 def steps_for(runs: Sequence[Run], frames: int, wanted: Iterable[int] = ()) -> Ints:
     """The longest run's frames, with every run's last step and the `wanted` ones."""
     longest = max(runs, key=lambda run: run.steps)
+    size = max(run.recipe.batch_size + run.start.shape.count for run in runs)
+    frames = min(frames, max(12, frames * _QUICK // size))
     extra = np.clip([*wanted, *(run.steps for run in runs)], 0, longest.steps)
     return np.union1d(Film.paced(longest, frames).steps, extra)
 

@@ -51,7 +51,7 @@ function table(columns, frame) {
   return Object.fromEntries(found.map(([name, each]) => [name, full(each)]));
 }
 
-function renderer({ glyph, fixed, columns, palette, level }, data) {
+function renderer(name, { glyph, fixed, columns, palette, level }, data) {
   const properties = { ...fixed };
   for (const field in columns) properties[field] = { field };
   if (palette) {
@@ -59,7 +59,7 @@ function renderer({ glyph, fixed, columns, palette, level }, data) {
     properties.color_mapper = make("LinearColorMapper", { palette, ...ends });
   }
   const source = make("ColumnDataSource", { data });
-  return make("GlyphRenderer", { level, data_source: source, glyph: make(glyph, properties) });
+  return make("GlyphRenderer", { name, level, data_source: source, glyph: make(glyph, properties) });
 }
 
 // Three habits of BokehJS that it has no options for.
@@ -86,7 +86,8 @@ class Chart {
     this.frame = this.find(".frame"); // lies exactly over the plot
     this.soon = inSight(card);
     this.plot = make("Plot", {
-      name: card.dataset.panel, x_range: make("Range1d"), y_range: make("Range1d"), min_border: 0,
+      name: card.dataset.panel, x_range: make("Range1d"), y_range: make("Range1d"),
+      min_border: 1, // Bokeh does not clear a canvas's very edge
       sizing_mode: "stretch_both", toolbar_location: null, outline_line_color: null, title: null,
       background_fill_color: null, border_fill_color: null,
     });
@@ -124,9 +125,16 @@ class Chart {
     this.drawn = panel;
     this.caption(panel);
     for (const name of "xy") if (this.changed(name, panel[name])) this.rule(name, panel[name]);
-    const kinds = panel.layers.map((l) => [l.glyph, l.fixed, l.palette, l.level, Object.keys(l.columns)]);
-    if (this.changed("layers", kinds)) this.plot.renderers = panel.layers.map((l) => renderer(l, table(l.columns, frame)));
-    else panel.layers.forEach((_, i) => this.feed(i, frame));
+    // Building a renderer is slow, so one of the same kind is used again.
+    const spare = [...this.plot.renderers];
+    this.plot.renderers = panel.layers.map((layer) => {
+      const { glyph, fixed, palette, level, columns } = layer, data = table(columns, frame);
+      const name = JSON.stringify([glyph, fixed, palette, level, Object.keys(columns)]);
+      const index = spare.findIndex((each) => each.name === name);
+      if (index < 0) return renderer(name, layer, data);
+      spare[index].data_source.data = data;
+      return spare.splice(index, 1)[0];
+    });
     this.reveal();
     this.embedded ??= this.embed();
   }
