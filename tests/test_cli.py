@@ -52,6 +52,15 @@ def test_a_file_is_fitted_with_no_options_and_nothing_is_overwritten(capsys):
     assert bs.load(second["files"][0]).network.sizes == (1, 3, 4, 1)
 
 
+@pytest.mark.parametrize(("name", "classes"), [("label", (1, 2, 3)), ("rooms", ())])
+def test_a_few_whole_numbers_are_classes_only_by_their_name(name, classes, folder, capsys):
+    rows = "".join(f"{x % 7}.5,{x}.1,{x // 10 + 1}\n" for x in range(30))
+    (folder / "few.csv").write_text(f"a,b,{name}\n{rows}")
+    told = answer(capsys, "train", "few.csv", "--no-pictures")
+    assert bs.load(told["files"][0]).network.classes == classes
+    assert "-classes" in told["notes"][-1]
+
+
 def test_flags_are_the_librarys_options(capsys):
     flags = "--formula x^2 --domain -1 2 --hinge 3 --steps 50 --optimizer sgd --batch-size 4"
     told = answer(capsys, "train", *flags.split(), "--no-shuffle", "--out", "a", "--no-pictures")

@@ -139,3 +139,34 @@ def test_the_printed_command_reproduces_the_repair(name, tmp_path, monkeypatch, 
     again = json.loads(capsys.readouterr().out)
     assert again["loss"] == cure["loss"] == bs.load(cure["files"][0]).loss
     assert again["diagnosis"]["healthy"]
+
+
+def test_a_classifier_is_still_one_after_repair():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    data = bs.Data(x, (x.prod(axis=1) > 0) * 1.0)
+    cure = bs.repair(bs.train(bs.mlp([2, 8, 1]), data, learning_rate=1e-6, steps=1_000))
+    assert cure.run.network.classes == reproduced(cure).network.classes == (0, 1)
+
+
+def test_freezing_is_named_and_never_undone_in_silence():
+    start = bs.hinge(weights=[0, 0, 0], biases=[0, -0.1, -0.2], output_bias=0.0)
+    cure = bs.repair(bs.train(start, bs.sample("abs(x - 2)"), frozen="biases[0]", steps=5_000))
+    assert "frozen" in cure.diagnosis.findings[0].explanation
+    assert cure.remedy.name.startswith("unfreeze")
+
+
+def test_a_small_output_counts_as_much_as_a_large_one():
+    x = np.random.default_rng(0).uniform(-1, 1, (200, 2))
+    data = bs.Data(x, np.c_[1000 * x[:, 0], x[:, 1] ** 2])
+    assert bs.diagnose(bs.train(bs.mlp([2, 2]), data)).kinds == ("too-small",)
+
+
+def test_overfitting_shows_without_a_history():
+    run = noisy_overfit()
+    assert bs.diagnose(run.network, run.data).kinds == ("overfitting",)
+
+
+def test_a_rate_of_zero_and_a_goal_that_was_reached():
+    idle = bs.train(bs.mlp([1, 8, 1]), WAVE, learning_rate=0, steps=100)
+    assert bs.diagnose(idle).kinds[0] == "rate-too-low"
+    assert bs.diagnose(bs.train(bs.mlp([1, 8, 1]), WAVE, until=0.2)).healthy

@@ -210,3 +210,21 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(__import__("sys").modules, "onnx", None)
     with pytest.raises(bs.InputError, match=r'pip install "\.\[onnx\]"'):
         bs.to_onnx(bs.example("one-neuron"))
+
+
+def test_trials_keep_a_pipelines_own_scaling():
+    pipelines, scalers = needs("sklearn.pipeline"), needs("sklearn.preprocessing")
+    y = 1_000 + 300 * Y
+    model = pipelines.make_pipeline(scalers.StandardScaler(), fitted("MLPRegressor", Y)).fit(X, y)
+    cure = bs.repair(bs.from_sklearn(model), bs.Data(X, y))
+    assert not cure.trials[0].works
+    assert bool(cure.run.network.y_scaling) == ("TransformedTargetRegressor" in cure.advice)
+
+
+def test_pytorchs_frozen_layers_and_bounded_outputs_are_respected():
+    nn = needs("torch").nn
+    model = nn.Sequential(nn.Linear(3, 16), nn.Tanh(), nn.Linear(16, 1), nn.ReLU())
+    model[0].weight.requires_grad_(False)
+    network = bs.from_torch(model)
+    assert network.framework.options["frozen"] == ("weights[0]",)
+    assert "no activation after" in bs.repair(network, bs.Data(X, X[:, 0])).advice

@@ -135,6 +135,12 @@ def test_defaults_classify(labels):
     np.testing.assert_array_equal(np.array(labels)[chances.argmax(axis=1)], network.predict(x))
 
 
+@pytest.mark.parametrize("neurons", [30, 31, 100])
+def test_more_hinge_neurons_never_fit_worse_by_default(neurons):
+    run = bs.train(bs.hinge(neurons), bs.sample("sin(20*x)"))
+    assert run.loss < 0.012 * run.task.baseline
+
+
 def test_defaults_do_not_learn_noise_by_heart():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1_200, 6))
@@ -168,6 +174,10 @@ def test_a_frames_columns_are_matched_by_name():
         (lambda: bs.Data([1, np.nan], [1, 2]), r"x\[1\] is missing"),
         (lambda: bs.Data([1, 2], [1, np.inf]), r"y\[1\] is infinite"),
         (lambda: bs.Data([1, 2], ["a", None]), r"y\[1\] is missing"),
+        (lambda: bs.Data([1, 2, 3], ["a", np.nan, "b"]), r"y\[1\] is missing"),
+        (lambda: bs.Data([1, 2], [1.5, "2.5"]), "mixes numbers with text"),
+        (lambda: bs.Data(np.ma.masked_less([1, 2], 2), [1, 2]), "masked"),
+        (lambda: bs.story(bs.hinge(2)), "takes a run"),
         (lambda: bs.Data([1, 2], [1]), "2 rows, but y has 1"),
         (lambda: bs.Data([], []), "no rows"),
         (lambda: bs.Data([[1, 2], [3]], [1, 2]), "differ in length"),

@@ -30,7 +30,10 @@ def predict(
     from backscope.data.reader import read_inputs
     from backscope.interop.predictions import predictions, write_table, write_text
 
-    network, settings = bs.load(run).network, given(reading)
+    trained = bs.load(run)
+    network, source = trained.network, trained.data.source
+    settings = {name: source[name] for name in ("missing", "date_order") if name in source}
+    settings |= given(reading)
     layout = {name: settings.pop(name, None) for name in ("header", "sheet", "encoding")}
     cells = read_cells(str(file), decimal=reading.decimal, **layout)
     inputs = read_inputs(cells, network.x_names, **settings)

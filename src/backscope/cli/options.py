@@ -55,7 +55,10 @@ class Columns(Reading):
     "Whether the target's numbers are class labels."
 
     def read(self, file: str) -> bs.Data:
-        return bs.read(file, **given(self))
+        from backscope.data.guessing import with_likely_classes
+
+        data = bs.read(file, **given(self))
+        return data if self.classes is not None else with_likely_classes(data)
 
 
 @Parameter(name="*", group="A formula in place of a table")

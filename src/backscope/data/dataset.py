@@ -97,6 +97,9 @@ class Data:
         if classes:
             places = np.searchsorted(classes, self.y).reshape(-1, 1)
             vars(data)["targets"] = sealed(places.astype(np.float64))
+            vars(data)["source"] = self.source | (
+                {"classes": True} if "source" in self.source else {}
+            )
         return data
 
 
@@ -114,6 +117,11 @@ def _encoded(array: Values) -> tuple[Values, tuple[Any, ...], Floats]:
         for row, value in enumerate(values):
             if not isinstance(value, str | int | float) or value != value:
                 raise InputError(f"y[{row}] is missing ({value}); drop that row or label it.")
+        if len({isinstance(value, str) for value in values}) > 1:
+            text = next(value for value in values if isinstance(value, str))
+            raise InputError(
+                f"y mixes numbers with text, such as {text!r}; make it one or the other."
+            )
         array = np.array(values).reshape(array.shape)
     elif array.dtype.kind == "S":
         array = array.astype(str)
@@ -125,7 +133,13 @@ def _encoded(array: Values) -> tuple[Values, tuple[Any, ...], Floats]:
             f"y has {counted(len(labels), 'distinct label')}, but classification needs from 2 "
             f"to {limits.CLASSES:,}."
         )
-    return array, tuple(labels.tolist()), places.astype(np.float64).reshape(-1, 1)
+    return array, as_labels(labels), places.astype(np.float64).reshape(-1, 1)
+
+
+def as_labels(distinct: Values) -> tuple[Any, ...]:
+    """Whole numbers are ints, even where a file gave floats."""
+    whole = distinct.dtype.kind == "f" and not (distinct % 1).any()
+    return tuple(map(int, distinct) if whole else distinct.tolist())
 
 
 def _own(given: Values, numbers: Floats) -> Values:

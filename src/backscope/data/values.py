@@ -25,8 +25,12 @@ def as_array(what: str, values: Any) -> Values:
     """`values` as one row a sample, within the limits. Nothing is copied needlessly."""
     try:
         array = np.asarray(values)
+        if array.dtype.kind == "U" and isinstance(values, list | tuple):
+            array = np.asarray(values, object)  # or a NaN among the text would become "nan"
     except ValueError as error:
         raise InputError(f"The rows of {what} differ in length.") from error
+    if np.ma.is_masked(values):
+        raise InputError(f"{what} has masked values; drop those rows or fill them in.")
     if array.ndim not in (1, 2):
         raise InputError(f"{what} must be a column or a table, but its shape is {array.shape}.")
     if array.size == 0:

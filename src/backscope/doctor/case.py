@@ -13,10 +13,12 @@ from backscope.errors import InputError
 from backscope.insight.anatomy import Anatomy
 from backscope.network.activation import Activation
 from backscope.network.network import Network
+from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 from backscope.training.recording import perform
 from backscope.training.run import Run
 from backscope.training.script import explicit
+from backscope.training.starts import started
 from backscope.training.task import Task
 from backscope.training.training import planned
 
@@ -114,9 +116,9 @@ class Case:
     @cached_property
     def variance(self) -> float:
         y = self._targets
-        spread = self.errors(y - y.mean(axis=0)).mean()
-        size = self.errors(y).mean()
-        return float(spread if spread > 1e-24 * size else size or 1.0)
+        centre = np.median(y, axis=0) if self.task.recipe.loss == "absolute" else y.mean(axis=0)
+        spread = float(self.errors(y - centre).mean())
+        return spread if spread > 1e-12 else 1.0  # constant targets are judged against their size
 
     def loss(self, network: Network) -> float:
         """The run's own loss, for any network."""
@@ -125,9 +127,23 @@ class Case:
 
     def retask(self, net: Shape | Network, data: Data | None = None, **changes: Any) -> Task:
         """The case's recipe with `changes`, on the experiments' rows unless `data` is given."""
-        options = explicit(self.task) | {"until": None} | ({} if data else {"held_out": 0})
-        task = planned(net, data or self.data, options | changes)  # type: ignore[arg-type]
+        options: Any = explicit(self.task) | {"until": None} | ({} if data else {"held_out": 0})
+        rows = data or self.data
+        if isinstance(net, Shape) and "scale" not in changes and net.output == self.shape.output:
+            task = self._redrawn(net, rows, options | changes | {"scale": None})
+        else:
+            task = planned(net, rows, options | changes)
         return task if data else task.changed(batch_size=min(task.recipe.batch_size, 2_048))
+
+    def _redrawn(self, shape: Shape, data: Data, options: Any) -> Task:
+        """New weights, but the network's own scaling and whatever it has frozen."""
+        blank = planned(
+            replace(self.network, shape=shape, parameters=np.zeros(shape.count)), data, options
+        )
+        task = started(replace(blank, start=replace(blank.start, shape=shape)))
+        if not task.recipe.frozen or shape.sizes != self.shape.sizes:
+            return task
+        return task.starting(np.where(task.free, task.start.parameters, self.network.parameters))
 
     def at_end(self) -> tuple[Task, Machine]:
         """The engine as the run left it."""
@@ -141,12 +157,17 @@ class Case:
         return self.network.targets(self.judged)
 
     def errors(self, residuals: Floats) -> Floats:
+        """Each row's error. Every output counts alike, whatever its units."""
+        residuals = residuals / self._sizes
         absolute = self.task.recipe.loss == "absolute"
         return np.asarray((np.abs(residuals) if absolute else residuals**2).sum(axis=1))
 
+    @cached_property
+    def _sizes(self) -> Floats | float:
+        return 1.0 if self.classifies else Scaling.standard(self._targets).scale
+
     def _some(self, rows: Ints, most: int) -> Data:
-        part = self.task.data.take(_thinned(rows, most))
-        return part.with_classes(self.network.classes)
+        return self.task.data.take(_thinned(rows, most)).with_classes(self.network.classes)
 
 
 def _reading_logits(network: Network, data: Data, loss: str | None) -> Network:

@@ -106,9 +106,8 @@ class Reasoning:
         jumpy = trials.misfit - trials.settled_misfit > 0.05 and not self._still_falling()
         if surged or jumpy:
             return good(trials.at_rate(factor)) or (surged and jumpy)
-        return good(trials.at_rate(factor)) and good(trials.redrawn(factor)) > good(
-            trials.redrawn()
-        )
+        elsewhere = good(trials.redrawn(factor)) and not good(trials.redrawn())
+        return elsewhere and good(trials.at_rate(factor))
 
     def unsettled(self) -> Finding | None:
         """All that is wrong is jitter."""
@@ -159,6 +158,9 @@ class Reasoning:
 
     def slow(self) -> Finding | None:
         trials, steps = self.trials, self.case.steps
+        if not self.case.task.recipe.learning_rate:
+            text = "At a rate of 0, no step changes anything."
+            return Finding("rate-too-low", text, {"rate": 0.0, "better_rate": 0.01})
         soon = float(trials.going_on(10)[1].mean())
         if self.unsettled() and not self._still_falling():
             return None
@@ -222,7 +224,7 @@ class Reasoning:
         if trials.closes(further.mean(), 0.5):
             return None
         best = case.loss(witness.network)
-        who = "The best network of this shape" if self.rivals.solvable else "Another start"
+        who = "The best broken line of this shape" if self.rivals.solvable else "Another start"
         text = (
             f"{steps:,} more steps, and then lower rates, leave the error at "
             f"{percent(settled.mean())}. {who} has {percent(witness.misfits.mean())}: a loss of "

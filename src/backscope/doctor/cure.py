@@ -1,7 +1,7 @@
 """The result of a repair."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -73,7 +73,8 @@ class Cure(Printable):
         }
 
     def blocks(self) -> list[str | Table]:
-        blocks = self.diagnosis.blocks()
+        findings = tuple(replace(each, advice="") for each in self.diagnosis.findings)
+        blocks = replace(self.diagnosis, findings=findings).blocks()  # the trials know better
         if self.trials:
             control, *rest = self.trials
             rest.sort(key=lambda trial: (-trial.success_rate, trial.remedy.size, trial.error))

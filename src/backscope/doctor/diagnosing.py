@@ -40,9 +40,13 @@ def diagnose(
 def examine(standard: Standard) -> Diagnosis:
     case = standard.case
     with np.errstate(all="ignore"):
-        misfit, findings = case.misfit(case.network), _findings(standard)
+        misfit = case.misfit(case.network)
+        findings = list({each.kind: each for each in _findings(standard)}.values())
+    share = f"{percent(misfit)}{' of' * (misfit < 100)}"
     measure = "deviation" if case.task.recipe.loss == "absolute" else "variance"
-    error = f"the error is {percent(misfit)}{' of' * (misfit < 100)} the targets' {measure}"
+    error = f"the error is {share} the targets' {measure}"
+    if case.classifies:
+        error = f"the squared error of its probabilities is {share} a constant answer's"
     if findings:
         verdict = f"Not healthy ({listed(finding.kind for finding in findings)}): {error}."
     elif standard.good_enough is not None:
@@ -65,27 +69,27 @@ def _findings(standard: Standard) -> list[Finding]:
     if not (same or roomier):
         return []
     own = rivals.best(rivals.same)
-    misfits = min(own.misfits, case.misfits(case.network), key=np.mean)
-    if roomier and same and standard.good_enough is None:
-        roomier = rivals.beating(rivals.roomier, misfits, TOO_SMALL)
-    small = [_too_small(case, float(misfits.mean()), roomier)] if roomier else []
     reasoning = Reasoning(case, rivals, own)
-    if any(finding.kind == "unreachable-targets" for finding in reasoning.of_the_setup()):
+    setup = reasoning.of_the_setup()
+    if any(finding.kind == "unreachable-targets" for finding in setup):
         return reasoning.findings()
-    if same is None:
-        return [*reasoning.of_the_setup(), *small]
-    causes = reasoning.findings()
-    if roomier and not reasoning.blown_up and not reasoning.of_the_setup():
-        for_size, for_training = own.level - roomier.level, reasoning.trials.misfit - own.level
-        if for_size > for_training:
-            return [*small, *causes]
-    return [*causes, *small]
+    causes = reasoning.findings() if same else setup
+    # The shape is to blame only for what its best network, too, falls short by.
+    misfits = min(own.misfits, case.misfits(case.network), key=np.mean)
+    if roomier and standard.good_enough is None:
+        roomier = rivals.beating(rivals.roomier, misfits, TOO_SMALL * (4 if same else 1))
+    if roomier is None:
+        return causes
+    small = _too_small(case, float(misfits.mean()), roomier)
+    mostly = own.level - roomier.level > reasoning.trials.misfit - own.level
+    return [small, *causes] if mostly and not (setup or reasoning.blown_up) else [*causes, small]
 
 
 def _too_small(case: Case, own: float, roomier: Rival) -> Finding:
-    shape = case.shape
-    linear = all(each.name == "linear" for each in shape.hidden)
-    why = "With no non-linear hidden layer, the" if linear else "The"
+    shape, frozen = case.shape, case.task.recipe.frozen
+    why = f"With {listed(frozen)} frozen, the" if frozen else "The"
+    if all(each.name == "linear" for each in shape.hidden):
+        why = "With no non-linear hidden layer, the"
     text = (
         f"{why} best {shape} that was found has an error of {percent(own)}, and a "
         f"{roomier.network.shape} has {percent(roomier.misfits.mean())}."

@@ -20,12 +20,19 @@ def overfitting(case: Case, rivals: Rivals) -> Finding | None:
         curve = np.array([case.misfits(network, case.held) for network in networks])
         return _judged(case, seen, steps, curve, "the held-out rows")
     roomy = 3 * case.task.free.sum() > len(case.data) >= 5 * FOLDS
-    if not roomy or not case.known_recipe or rivals.solvable or seen > 0.5:
+    if not roomy or rivals.solvable or seen > 0.5:
         return None
     task = case.retask(case.task.start, scale=None)
     steps = schedule.marks(affordable(task, case.steps, 0.06), 2)
     curve, fitted = left_out(case, task, steps)
-    return _judged(case, max(seen, fitted), steps, curve, "rows left out of a retraining")
+    rows = "rows left out of a retraining"
+    if case.known_recipe:
+        return _judged(case, max(seen, fitted), steps, curve, rows)
+    # Another recipe only shows how much is noise. A network that fits that has learnt it by heart.
+    noise = curve.mean(axis=1).min()
+    if noise < (0.4 if case.classifies else 0.15) or seen > 0.3 * noise:
+        return None
+    return _judged(case, seen, steps, curve, rows)
 
 
 def _judged(case: Case, seen: float, steps: Ints, curve: Floats, rows: str) -> Finding | None:

@@ -12,7 +12,7 @@ from backscope.doctor.findings import Finding
 from backscope.network.activation import Activation, as_activation, sigmoid
 from backscope.network.network import Network
 from backscope.network.shape import Shape
-from backscope.wording import number
+from backscope.wording import listed, number
 
 _SHAPING = ("hidden", "activation", "output", "output_bias", "init")
 
@@ -54,7 +54,7 @@ class Remedy:
             init=init,
             init_size=shape.init_size if init == shape.init else None,
         )
-        return shape, changes | ({"frozen": ()} if "hidden" in shaping else {})
+        return shape, changes
 
 
 def remedies_for(case: Case, finding: Finding) -> list[Remedy]:
@@ -86,7 +86,8 @@ def remedies_for(case: Case, finding: Finding) -> list[Remedy]:
         case "too-small" if "weight_decay" in evidence:
             groups = [[_decay(evidence["weight_decay"] / 100), _decay(0.0)]]
         case "too-small":
-            groups = [_non_linear(case), _wider(case), _output_bias(case)]
+            wider = sorted(_wider(case), key=lambda each: not _reaches(each, finding))
+            groups = [_unfrozen(case), _non_linear(case), wider, _output_bias(case)]
         case "overfitting":
             steps = max(int(evidence["best_step"]), 1)
             early = Remedy(f"stop after {steps:,} steps", {"steps": steps})
@@ -98,7 +99,7 @@ def companions(case: Case) -> list[Remedy]:
     """Remedies that are worth adding to any other."""
     rate = case.task.recipe.learning_rate
     groups = _longer(case), _adam(case), _scaled(case), _rates(case, 3 * rate, rate / 4)
-    others = _redrawn(case), _wider(case), _activations(case, "tanh")
+    others = _unfrozen(case), _redrawn(case), _wider(case), _activations(case, "tanh")
     return possible(case, *groups, *others)
 
 
@@ -144,7 +145,11 @@ def _adam(case: Case) -> Iterator[Remedy]:
 
 
 def _scaled(case: Case) -> Iterator[Remedy]:
-    if not case.network.x_scaling:
+    network = case.network
+    linear = network.shape.activations[-1].name == "linear" and not network.classes
+    if network.framework and not (linear or case.classifies):
+        return  # standardised targets would lie outside what the output can give
+    if not network.x_scaling or (linear and not network.y_scaling):
         yield Remedy("scale the data", {"scale": True}, 1.2)
 
 
@@ -157,7 +162,7 @@ def _redrawn(case: Case) -> Iterator[Remedy]:
 
 
 def _wider(case: Case) -> Iterator[Remedy]:
-    sizes = case.shape.sizes[1:-1]
+    sizes = () if case.task.recipe.frozen else case.shape.sizes[1:-1]  # it has no values for more
     if sizes and max(sizes) <= 8:
         yield Remedy("add a neuron", {"hidden": tuple(size + 1 for size in sizes)}, 2)
     for times, size in (2, 2.3), (4, 2.6), (8, 2.9):
@@ -166,9 +171,19 @@ def _wider(case: Case) -> Iterator[Remedy]:
             yield Remedy(f"widen to {'-'.join(map(str, wider))} neurons", {"hidden": wider}, size)
 
 
+def _reaches(remedy: Remedy, finding: Finding) -> bool:
+    """Whether `remedy` is at least half as wide as the network that did better."""
+    return not finding.witness or 2 * max(remedy.changes["hidden"]) >= finding.witness.sizes[1]
+
+
+def _unfrozen(case: Case) -> Iterator[Remedy]:
+    if frozen := case.task.recipe.frozen:
+        yield Remedy(f"unfreeze {listed(frozen)}", {"frozen": ()}, 1.4)
+
+
 def _narrower(case: Case) -> Iterator[Remedy]:
     sizes = tuple(size // 4 for size in case.shape.sizes[1:-1])
-    if sizes and min(sizes) > 1:
+    if sizes and min(sizes) > 1 and not case.task.recipe.frozen:
         yield Remedy(f"narrow to {'-'.join(map(str, sizes))} neurons", {"hidden": sizes}, 2)
 
 
@@ -189,7 +204,7 @@ def _sigmoids(case: Case) -> Iterator[Remedy]:
 
 
 def _non_linear(case: Case) -> Iterator[Remedy]:
-    if not case.shape.hidden:
+    if not case.shape.hidden and not case.task.recipe.frozen:
         yield Remedy("add a hidden layer of 16 tanh units", {"hidden": (16,)}, 2)
     elif all(each.name == "linear" for each in case.shape.hidden):
         yield from _activations(case, "tanh")

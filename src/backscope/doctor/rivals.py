@@ -19,7 +19,7 @@ from backscope.training.training import planned
 
 FOLDS = 4
 _STEPS, _SECONDS = 8_000, 0.03  # for one of a rival's trainings
-_MOST_STARTS, _MOST_EXACT_NEURONS = 32, 30
+_MOST_STARTS, _WIDEST_HINGE = 32, 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +72,9 @@ class Rivals:
     @property
     def solvable(self) -> bool:
         """Whether the best network of the case's shape is a broken line that can be searched."""
-        case = self.case
-        few = case.shape.sizes[1] <= _MOST_EXACT_NEURONS and not case.task.recipe.frozen
-        return case.shape.hinge and few and bool(np.ptp(case.data.inputs))
+        case, recipe = self.case, self.case.task.recipe
+        plain = "squared" in recipe.loss and not recipe.frozen and np.ptp(case.data.inputs) > 0
+        return case.shape.hinge and case.shape.sizes[1] <= _WIDEST_HINGE and bool(plain)
 
     @cached_property
     def same(self) -> list[Rival]:
@@ -87,7 +87,7 @@ class Rivals:
     def roomier(self) -> list[Rival]:
         case, sizes = self.case, self.case.shape.sizes
         if self.solvable:
-            widths = {sizes[1] + 1, sizes[1] + 3, min(2 * sizes[1] + 8, 20)}
+            widths = {sizes[1] + 1, 2 * sizes[1] + 4, 48}
             return [self._optimal(n, True) for n in sorted(widths) if 4 * n < len(case.judged)]
         chances = case.network.classes or case.task.recipe.loss == "cross-entropy"
         hidden = (24, 24) if sizes[0] <= 8 else (48,)
@@ -103,9 +103,10 @@ class Rivals:
         return self.best(winners) if winners else None
 
     def _optimal(self, neurons: int, output_bias: bool) -> Rival:
-        from backscope.brokenline.hinged import best_network
+        from backscope.brokenline.hinged import SEARCHED, best_network
 
-        task = prepared(hinge(neurons, output_bias=output_bias), self.case.data, {})
+        data = self.case.data if neurons <= SEARCHED else self.case.judged
+        task = prepared(hinge(neurons, output_bias=output_bias), data, {})
         network = best_network(task.start, task.training.x, task.training.y)
         freedom = 0 if self.exact else 2 * neurons + output_bias
         return Rival(network, self.case.misfits(network), freedom)

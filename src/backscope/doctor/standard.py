@@ -18,6 +18,8 @@ TOO_SMALL = 0.02  # what a roomier network must gain
 class Standard:
     def __init__(self, case: Case, good_enough: float | None) -> None:
         self.case, self.rivals = case, Rivals(case)
+        if good_enough is None and case.run.ended == "converged":
+            good_enough = case.run.recipe.until  # the user's own bar, if there was one
         self.good_enough = None if good_enough is None else real("good_enough", good_enough, 0)
 
     @cached_property
@@ -41,6 +43,11 @@ class Standard:
         if misfits.mean() <= near:
             return None, None
         same = rivals.beating(rivals.same, misfits, near)
+        if (
+            misfits.mean() > 1 + 2 * near + 3 / len(misfits)
+            and rivals.best(rivals.same).level < 1.5
+        ):
+            same = rivals.best(rivals.same)  # worse than a constant needs no statistics
         roomier = rivals.beating(rivals.roomier, misfits, max(near, TOO_SMALL))
         return self._borne_out(same, network), self._borne_out(roomier, network)
 

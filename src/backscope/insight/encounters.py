@@ -32,11 +32,12 @@ def _sign_changes(anatomy: Anatomy) -> list[Event]:
     for sign, word in (1, "positive"), (-1, "negative"):
         if group := [i for i in turning if weights[i] * sign > 0]:
             steps = [turning[i] for i in group]
+            shown = steps if len(set(steps)) > 1 else steps[:1]
             one, exact = len(group) == 1, max(steps) <= 64
             text = (
                 f"The weight{'' if one else 's'} of {neurons(group)} turn{'s' if one else ''} "
-                f"{word} for good {'at' if exact else 'near'} step{'' if one else 's'} "
-                f"{listed(f'{step:,}' for step in steps)}."
+                f"{word} for good {'at' if exact else 'near'} step{'s' * (len(shown) > 1)} "
+                f"{listed(f'{step:,}' for step in shown)}."
             )
             events.append(Event("sign-change", min(steps), max(steps), text, tuple(group)))
     return events

@@ -12,7 +12,7 @@ from backscope.errors import InputError, whole
 from backscope.insight import arithmetic
 from backscope.insight.rules import rules
 from backscope.network.network import Network
-from backscope.training.run import Run
+from backscope.training.run import Run, check_run
 from backscope.training.task import Task
 from backscope.wording import Printable, Table
 
@@ -107,6 +107,7 @@ def explain(run: Run, step: int = 1) -> Explanation:
     >>> bs.explain(bs.example("one-neuron"), step=1).rules.tolist()
     [[2]]
     """
+    check_run(run)
     if not 1 <= whole("The step", step) <= run.steps:
         raise InputError(f"The run has {run.steps:,} steps, from 1, so there is no step {step:,}.")
     step, task = int(step), run.task

@@ -107,6 +107,6 @@ def _settling(anatomy: Anatomy, calm: int) -> Event:
     many = network.sizes[1] > 1
     text = (
         f"After step {start:,} {'they settle' if many else 'it settles'} slowly, ending at "
-        f"{origins} with {'slopes' if many else 'a slope'} of {slopes}."
+        f"{origins} with {'slopes' if many else 'a slope'} of {slopes}{' a day' * any(network.dates)}."
     )
     return Event("phase", start, stop, text)

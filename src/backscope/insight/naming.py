@@ -12,6 +12,8 @@ from backscope.wording import listed, number
 
 def neurons(indices: Iterable[int]) -> str:
     numbers = [int(index) + 1 for index in indices]
+    if len(numbers) > 8:
+        return f"{len(numbers):,} neurons"
     return f"neuron{'s' * (len(numbers) != 1)} {listed(numbers)}"
 
 

@@ -8,7 +8,7 @@ from backscope.insight import encounters, motion
 from backscope.insight.anatomy import Anatomy
 from backscope.insight.events import Event, Story, during
 from backscope.insight.naming import layer_name, units_of
-from backscope.training.run import Run
+from backscope.training.run import Run, check_run
 from backscope.wording import number
 
 _FLAT = 1.05  # on a plateau, the highest loss over the lowest
@@ -21,6 +21,7 @@ def story(run: Run) -> Story:
     >>> [e.neurons for e in bs.story(bs.example("stuck")).events if e.kind == "coalescing"]
     [(0, 1)]
     """
+    check_run(run)
     if not run.steps:
         return Story((Event("phase", 0, 0, "The run took no steps."),))
     anatomy = Anatomy(run)

@@ -30,12 +30,16 @@ class ScikitLearn:
     rows: int
     batch: int
     regression: bool
+    falling: bool  # its rate follows a schedule
 
     def worded(self, changes: Mapping[str, Any]) -> str | None:
-        words, batch = [], min(changes.get("batch_size", self.batch), self.rows)
+        words, notes, batch = [], [], min(changes.get("batch_size", self.batch), self.rows)
         for key, value in changes.items():
+            if key == "momentum" and not value:
+                continue
             if key in _SETTINGS:
                 words.append(f"{_SETTINGS[key]}={value!r}")
+                words += ["learning_rate='constant'"] * (self.falling and key == "learning_rate")
             elif key == "steps":
                 passes = -(-value // -(-self.rows // batch))
                 words.append(f"max_iter={passes}, n_iter_no_change={passes}")
@@ -44,13 +48,13 @@ class ScikitLearn:
             elif key == "activation" and value in _THEIRS:
                 words.append(f"activation={_THEIRS[value]!r}")
             elif key == "init" and value == "glorot":
-                words.append("another random_state")
+                notes.append("another random_state")
             elif key == "scale":
                 targets = ", in a TransformedTargetRegressor that scales y" * self.regression
-                words.append(f"make_pipeline(StandardScaler(), model){targets}")
+                notes.append(f"make_pipeline(StandardScaler(), model){targets}")
             else:
                 return None
-        return f"in scikit-learn: {', '.join(words)}"
+        return f"in scikit-learn: {'; '.join(filter(None, [', '.join(words), *notes]))}"
 
 
 def from_sklearn(model: Any) -> Network:
@@ -102,12 +106,15 @@ def _habits(model: Any, regression: bool) -> ScikitLearn:
     options: dict[str, Any] = {"loss": "half-squared" if regression else "cross-entropy"}
     rows = max(model.t_ // max(model.n_iter_, 1), 1)
     batch = min(rows, 200 if model.batch_size == "auto" else model.batch_size)
+    falling = model.solver == "sgd" and model.learning_rate == "invscaling"
     if model.solver != "lbfgs":
-        options |= {"optimizer": model.solver, "learning_rate": model.learning_rate_init}
+        # A falling rate is taken at its value halfway through.
+        rate = model.learning_rate_init / (model.t_ / 2) ** (model.power_t * falling)
+        options |= {"optimizer": model.solver, "learning_rate": rate}
         options |= {
             "batch_size": batch,
             "passes": model.n_iter_,
             "weight_decay": model.alpha / batch,
         }
         options |= {"momentum": model.momentum} if model.solver == "sgd" else {}
-    return ScikitLearn(options, rows, batch, regression)
+    return ScikitLearn(options, rows, batch, regression, falling)

@@ -44,6 +44,8 @@ class PyTorch:
                     words.append(f"hidden nn.Linear layers with out_features {list(value)}")
                 case "activation", _ if value in _MODULES:
                     words.append(f"nn.{_MODULES[value]}() between the layers")
+                case "frozen", _:
+                    words.append("model.requires_grad_(True)")
                 case "output", "linear":
                     words.append("no activation after the last nn.Linear")
                 case "init", "glorot":
@@ -58,11 +60,11 @@ class PyTorch:
 def from_torch(model: Any, optimizer: Any = None) -> Network:
     """A Sequential of Linear layers and activations, as it predicts in eval mode.
 
-    With its SGD or Adam `optimizer`, a diagnosis can judge the rate too.
+    With its SGD, Adam or AdamW `optimizer`, a diagnosis can judge the rate too.
     """
     nn = extra("torch", "torch").nn
     names = {getattr(nn, module): name for name, module in _MODULES.items()}
-    weights, biases, activations = [], [], list[str]()
+    weights, biases, activations, frozen = [], [], list[str](), list[str]()
     for module in _flattened(model, nn):
         kind, name = type(module), names.get(type(module))
         if kind is nn.Linear:
@@ -70,6 +72,9 @@ def from_torch(model: Any, optimizer: Any = None) -> Network:
             biases.append(
                 0.0 if module.bias is None else module.bias.detach().double().cpu().numpy()
             )
+            for kind_of, part in ("weights", module.weight), ("biases", module.bias):
+                if part is None or not part.requires_grad:
+                    frozen.append(f"{kind_of}[{len(activations)}]")
             activations.append("linear")
         elif name and _is_standard(module):
             if activations[-1:] != ["linear"]:
@@ -87,7 +92,9 @@ def from_torch(model: Any, optimizer: Any = None) -> Network:
         raise InputError("The model's Linear layers do not fit together.")
     *hidden, output = map(Activation, activations)
     network = assembled(Shape(sizes, tuple(hidden), output), weights, biases)
-    return replace(network, framework=PyTorch(_options(optimizer)))
+    in_use = len(frozen) == 2 * len(weights)  # all switched off to predict, not to train
+    options = _options(optimizer) | ({} if in_use else {"frozen": tuple(frozen)})
+    return replace(network, framework=PyTorch(options))
 
 
 def to_torch(model: Model) -> Any:
@@ -126,10 +133,11 @@ def _options(optimizer: Any) -> dict[str, Any]:
     if optimizer is None:
         return {}
     name = type(optimizer).__name__
-    if name not in ("SGD", "Adam"):
+    if name not in ("SGD", "Adam", "AdamW"):
         raise InputError(f"Backscope has SGD and Adam, not {name}; leave the optimizer out.")
     group = optimizer.param_groups[0]
-    options = {"optimizer": name.lower(), "learning_rate": float(group["lr"])}
-    options |= {key: group[key] for key in ("momentum", "weight_decay") if group.get(key)}
+    options = {"optimizer": name.lower()[:4], "learning_rate": float(group["lr"])}
+    kept = () if name == "AdamW" else ("momentum", "weight_decay")  # its decay is of another kind
+    options |= {key: group[key] for key in kept if group.get(key)}
     steps = [int(state["step"]) for state in optimizer.state.values() if "step" in state]
     return options | ({"steps": max(steps)} if steps else {})

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Flags
-from backscope.data.dataset import Data
+from backscope.data.dataset import Data, as_labels
 from backscope.errors import InputError
 from backscope.network.activation import Activation
 from backscope.network.building import hinge, mlp
@@ -82,13 +82,13 @@ def _classes(shape: Shape, data: Data, loss: str | None) -> tuple[Any, ...]:
         return ()
     if (data.targets[:100] % 1).any():
         return ()
-    labels = np.unique(data.y).tolist()
+    labels = as_labels(np.unique(data.y))
     if outputs == 1:
-        two = labels == [0, 1] or (loss is not None and len(labels) == 2)
-        return tuple(labels) if two else ()
+        two = labels == (0, 1) or (loss is not None and len(labels) == 2)
+        return labels if two else ()
     if len(labels) < outputs and set(labels) <= set(range(outputs)):
         return tuple(range(outputs))
-    return tuple(labels) if len(labels) == outputs else ()
+    return labels if len(labels) == outputs else ()
 
 
 def _check_outputs(shape: Shape, data: Data, classes: tuple[Any, ...]) -> None:

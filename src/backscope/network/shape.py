@@ -4,7 +4,7 @@ import itertools
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -56,6 +56,9 @@ class Shape:
     @property
     def activations(self) -> tuple[Activation, ...]:
         return (*self.hidden, self.output or Activation("linear"))
+
+    def predict(self, x: Any) -> NoReturn:
+        raise InputError("A shape has no weights yet; use bs.train(shape, data).network.predict.")
 
     def resized(self, width: int | None = None, depth: int | None = None) -> "Shape":
         """The same kind of network with `depth` hidden layers of `width` units."""

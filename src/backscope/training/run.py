@@ -149,3 +149,8 @@ class Run(Printable):
             f"{number(self.loss, 4)}{share}"
             + ("." if held is None else f", and {number(held, 4)} on the held-out rows.")
         ]
+
+
+def check_run(run: object) -> None:
+    if not isinstance(run, Run):
+        raise InputError(f"This takes a run, from bs.train or bs.load; not a {type(run).__name__}.")

@@ -69,7 +69,8 @@ def _leads_to(task: Task, net: Shape | Network) -> bool:
 def _data(data: Data) -> str | None:
     source = dict(data.source)
     if source.get("call") == "sample" or source.get("source") not in (None, "-"):
-        return _call(source.pop("call"), repr(source.pop(next(iter(source)))), **source)
+        labelled = f".with_classes({data.classes})" if data.classes and "formula" in source else ""
+        return _call(source.pop("call"), repr(source.pop(next(iter(source)))), **source) + labelled
     if data.inputs.size > _MOST_WRITTEN or any(data.dates):
         return None
     classes = {"classes": bool(data.classes)} if data.classes or data.numeric else {}
@@ -86,7 +87,7 @@ def _shape(shape: Shape) -> str:
 def _weights(task: Task) -> str | None:
     start, shape = task.start, task.start.shape
     plain = assembled(shape, start.weights, start.biases)
-    if shape.count > _MOST_WRITTEN or (start.classes and not task.data.classes):
+    if shape.count > _MOST_WRITTEN:
         return None
     if not _leads_to(task, plain):
         return None

@@ -8,7 +8,7 @@ from backscope.arrays import Floats
 from backscope.network.drawing import draw
 from backscope.training.task import Task
 
-_FITTED_NEURONS, _FITTED_ROWS, _FITTED_STEPS = 30, 5_000, 4_000
+_FITTED_ROWS, _FITTED_STEPS = 5_000, 4_000
 _TRIALS, _TRIAL_STEPS, _TRIAL_WORK = 16, 300, 10_000_000
 
 
@@ -47,16 +47,18 @@ def _fitted_hinge(task: Task, rng: np.random.Generator) -> Floats:
 
     The less it is given, the more of the learning there is to watch.
     """
-    from backscope.brokenline.hinged import best_network
+    from backscope.brokenline.hinged import WIDEST, best_network
 
     task = replace(task, training=task.training.thinned(_FITTED_ROWS))
     rows, shape = task.training, task.start.shape
-    if shape.sizes[1] > _FITTED_NEURONS or not np.ptp(rows.x):
+    if shape.sizes[1] > WIDEST or not np.ptp(rows.x):
         return np.asarray(draw(shape, rows.x, rng, 1)[0])
     best = best_network(task.start, rows.x, rows.y).parameters
     goal = 1.02 * task.loss(task.starting(best).machine()) + 1e-4 * task.baseline
     learnt = (np.arange(shape.count) >= 2 * shape.sizes[1]) & shape.trainable
-    steps = min(task.recipe.steps or _FITTED_STEPS, _FITTED_STEPS, 5_000_000 // len(rows))
+    steps = min(
+        task.recipe.steps or _FITTED_STEPS, _FITTED_STEPS, 100_000_000 // (len(rows) * shape.count)
+    )
     for share in (0.0, 0.5, 0.9):
         start = np.where(learnt, share * best + rng.normal(0, 0.01, shape.count), best)
         if _loss_after(task.starting(start), steps) <= goal:

@@ -19,7 +19,7 @@ from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 from backscope.training.recipe import Recipe
-from backscope.training.run import Run
+from backscope.training.run import Run, check_run
 from backscope.training.stopping import ENDINGS
 from backscope.training.task import Task
 
@@ -29,8 +29,7 @@ _DATA_FIELDS = ("x_names", "y_names", "dates", "classes", "numeric", "notes", "s
 
 def save(run: Run, path: PathLike) -> None:
     """Write all that is needed to replay and continue `run`, its data included."""
-    if not isinstance(run, Run):
-        raise InputError(f"bs.save takes a run and then a path, not a {type(run).__name__}.")
+    check_run(run)
     network, data, shape = run.start, run.data, run.start.shape
     header = {
         "format": FORMAT,

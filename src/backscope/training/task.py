@@ -145,6 +145,8 @@ def prepared(net: Shape | Network, data: Data, options: Options) -> Task:
     held = _held_rows(len(data), options)
     seen = ~held if held.any() else slice(None)
     start = meet(net, data, seen, options.get("scale"), options.get("loss"))
+    if start.classes and not data.classes:
+        data = data.with_classes(start.classes)  # so that whatever is trained on it next agrees
     targets = data.targets
     yes_or_no = bool(start.classes) or bool(((targets == 0) | (targets == 1)).all())
     task = Task.of(start, data, held, completed(options, start, int((~held).sum()), yes_or_no))

@@ -12,7 +12,7 @@ from backscope.network.shape import Shape
 from backscope.training import schedule
 from backscope.training.recipe import Options, checked
 from backscope.training.recording import Progress, perform
-from backscope.training.run import Run
+from backscope.training.run import Run, check_run
 from backscope.training.starts import started, steadied
 from backscope.training.task import Rows, Task, prepared
 
@@ -80,6 +80,7 @@ def resume(
     >>> bs.resume(bs.train(bs.hinge(2), bs.sample("x^2"), steps=100), steps=50).steps
     150
     """
+    check_run(run)
     checked({"steps": steps, "passes": passes})
     if run.ended == "diverged":
         raise InputError(f"The run diverged after step {run.steps:,}; train with a lower rate.")
