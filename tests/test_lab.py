@@ -8,7 +8,7 @@ import pytest
 import backscope as bs
 from backscope.examples import EXAMPLES
 from backscope.lab import answers, basins
-from backscope.lab.settings import parsed, run_of
+from backscope.lab.settings import describing, parsed, run_of, task_of
 
 
 def edited(address, edit, **details):
@@ -77,6 +77,14 @@ def test_the_python_makes_the_same_run(address):
 def test_a_typed_formula_is_learnt(formula):
     run = edited("", "choose", formula=formula)[1]
     assert run.loss < 0.005 * run.data.y.var()
+
+
+def test_any_task_can_be_written_as_settings():
+    settings = parsed("formula=step(x-2)&activation=hinge&optimizer=sgd&momentum=0.9&steps=50")
+    task = task_of(settings).changed(optimizer="adam", momentum=0.0, halving=7, order_seed=3)
+    again = task_of(describing(task, settings))
+    assert again.recipe == task.recipe
+    assert np.array_equal(again.start.parameters, task.start.parameters)
 
 
 def test_a_second_stroke_redraws_only_its_part():

@@ -6,7 +6,6 @@ import numpy as np
 
 from backscope.arrays import Floats
 from backscope.doctor.repairing import repair
-from backscope.errors import whole
 from backscope.lab import basins, targets
 from backscope.lab.handles import Levers
 from backscope.lab.settings import (
@@ -59,7 +58,7 @@ def widen(settings: Settings, layer: int, by: int) -> Edited:
     """Add a neuron, or remove the last. The others keep their starting weights."""
     start = run_of(settings).start
     hidden = np.array(start.sizes[1:-1])
-    hidden[whole("The layer", layer + 1, 1, len(hidden)) - 1] += by
+    hidden[layer : layer + 1] += by  # a quick click may be for a layer that has just gone
     settings = _redrawn(settings) | {"hidden": written(hidden)}
     return settings | {"start": written(_grafted(start, task_of(settings).start).parameters)}, ""
 

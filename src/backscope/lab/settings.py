@@ -3,6 +3,7 @@
 Settings are text by name. They hold only what differs from the example, or from the defaults.
 """
 
+import contextlib
 import functools
 import json
 from collections.abc import Mapping
@@ -112,9 +113,11 @@ def describing(task: Task, settings: Settings) -> Settings:
     changes = _of_network(task.start).items()
     settings = settings | {name: text for name, text in changes if text != known.get(name)}
     wanted = explicit(task)
-    for name in OPTIONS * 2:  # one option's default can depend on another
-        if explicit(task_of(settings))[name] != wanted[name]:
-            settings |= {name: written(wanted[name])}
+    settings |= {name: written(wanted[name]) for name in OPTIONS}
+    for name in reversed(OPTIONS):  # by trial, because one option's default can depend on another
+        with contextlib.suppress(InputError):
+            if explicit(task_of(without(settings, name))) == wanted:
+                del settings[name]
     return settings
 
 
@@ -154,6 +157,6 @@ def _shape(given: Settings, data: Data) -> Shape:
         outer, output = shape_for(data).sizes, given["output"] or None
         sizes = [outer[0], *hidden, outer[-1]]
         return mlp(sizes, activation=given["activation"], output=output, init="spread")
-    if len(hidden) != 1 or not shape_for(data).hinge:
+    if data.classes or (len(hidden), len(data.x_names), len(data.y_names)) != (1, 1, 1):
         raise InputError("A hinge network has one input, one hidden layer and a numeric target.")
     return hinge(hidden[0], output_bias=given["output_bias"] != "false", init="spread")
