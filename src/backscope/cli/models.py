@@ -32,8 +32,8 @@ def predict(
 
     trained = bs.load(run)
     network, source = trained.network, trained.data.source
-    settings = {name: source[name] for name in ("missing", "date_order") if name in source}
-    settings |= given(reading)
+    remembered = {name: source[name] for name in source.keys() & {"missing", "date_order"}}
+    settings = remembered | given(reading)
     layout = {name: settings.pop(name, None) for name in ("header", "sheet", "encoding")}
     cells = read_cells(str(file), decimal=reading.decimal, **layout)
     inputs = read_inputs(cells, network.x_names, **settings)

@@ -104,9 +104,9 @@ def _settling(anatomy: Anatomy, calm: int) -> Event:
         return Event("phase", start, stop, f"After step {start:,} the origins move little.")
     origins = listed(place(network, origin, 2) for origin in network.origins)
     slopes = listed(map(number, network.slopes_of(network.parameters)))
-    many = network.sizes[1] > 1
+    many, unit = network.sizes[1] > 1, " a day" * any(network.dates)
     text = (
         f"After step {start:,} {'they settle' if many else 'it settles'} slowly, ending at "
-        f"{origins} with {'slopes' if many else 'a slope'} of {slopes}{' a day' * any(network.dates)}."
+        f"{origins} with {'slopes' if many else 'a slope'} of {slopes}{unit}."
     )
     return Event("phase", start, stop, text)
