@@ -101,7 +101,8 @@ def completed(settings: Settings, data: Data) -> Settings:
     if "example" not in settings:
         # From a start that leaves something to watch, hinge neurons stick on most wavy targets.
         suited = shape_for(data)
-        return _of_shape(mlp([1, 8, 1]) if suited.hinge else suited) | settings
+        one_curve = suited.sizes[0] == suited.sizes[-1] == 1
+        return _of_shape(mlp([1, 8, 1]) if one_curve else suited) | settings
     example = EXAMPLES[settings["example"]]
     options = {name: written(value) for name, value in example.options.items()}
     return _of_network(example.start) | options | {"scale": "false"} | settings
