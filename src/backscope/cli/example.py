@@ -2,7 +2,7 @@
 
 import backscope as bs
 from backscope.cli.options import Training, given
-from backscope.cli.outcome import Writing, illustrate, judge, tell, trained
+from backscope.cli.outcome import Writing, conclude, trained
 from backscope.cli.output import Output
 from backscope.errors import one_of
 from backscope.wording import Table
@@ -44,6 +44,4 @@ def example(
                 "; this one was chosen, from 3,000, to end closest" if seed == CHOSEN_SAMPLE else ""
             )
             output.say(f"The article's end values, and ours. Its sample is unknown{chosen}.", table)
-        tell(output, run)
-        judge(output, run)
-        illustrate(output, folder, run, writing)
+        conclude(output, folder, run, writing)

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -15,9 +15,6 @@ from backscope.cli.options import Flag, Json
 from backscope.cli.output import Output, progress
 from backscope.errors import extra
 from backscope.files import check_writable
-
-if TYPE_CHECKING:
-    from backscope.doctor.findings import Diagnosis
 
 
 @Parameter(name="*", group="Output")
@@ -87,14 +84,17 @@ def tell(output: Output, run: bs.Run) -> None:
     output.say(story)
 
 
-def judge(output: Output, run: bs.Run, good_enough: float | None = None) -> Diagnosis:
+def judge(output: Output, run: bs.Run, good_enough: float | None = None) -> bs.Diagnosis:
     diagnosis = bs.diagnose(run, good_enough=good_enough)
     output.facts["diagnosis"] = diagnosis.facts()
     output.say(diagnosis)
     return diagnosis
 
 
-def illustrate(output: Output, folder: Path | None, run: bs.Run, writing: Writing) -> None:
+def conclude(output: Output, folder: Path | None, run: bs.Run, writing: Writing) -> None:
+    """Tell the story, diagnose, and draw."""
+    tell(output, run)
+    diagnosis = judge(output, run)
     if not folder or not writing.pictures:
         return
     still, moving = "svg" if writing.svg else "png", "mp4" if writing.mp4 else "gif"
@@ -106,4 +106,4 @@ def illustrate(output: Output, folder: Path | None, run: bs.Run, writing: Writin
         bs.plot(run, output.file(folder / f"{name}.{still}"), view=view, step=step)
     for view in ("fit", "neurons"):
         bs.animate(run, output.file(folder / f"{view}.{moving}"), view)
-    bs.report(run, output.file(folder / "run.html"))
+    bs.report(run, output.file(folder / "run.html"), diagnosis)

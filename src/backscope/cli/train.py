@@ -4,7 +4,7 @@ from pathlib import Path
 
 import backscope as bs
 from backscope.cli.options import Columns, File, Formula, Length, Net, Training, data_from, given
-from backscope.cli.outcome import Writing, illustrate, judge, tell, trained
+from backscope.cli.outcome import Writing, conclude, trained
 from backscope.cli.output import Output
 
 
@@ -25,9 +25,7 @@ def train(
     with Output(writing.json, file, net.start) as output:
         options = training.options()
         run = trained(output, folder, lambda bar: bs.train(network, data, progress=bar, **options))
-        tell(output, run)
-        judge(output, run)
-        illustrate(output, folder, run, writing)
+        conclude(output, folder, run, writing)
 
 
 def resume(run: Path, /, *, length: Length = Length(), writing: Writing = Writing()) -> None:
@@ -43,6 +41,4 @@ def resume(run: Path, /, *, length: Length = Length(), writing: Writing = Writin
         longer = trained(
             output, folder, lambda bar: bs.resume(earlier, progress=bar, **given(length))
         )
-        tell(output, longer)
-        judge(output, longer)
-        illustrate(output, folder, longer, writing)
+        conclude(output, folder, longer, writing)

@@ -18,7 +18,10 @@ _ONE_ARGUMENT: dict[str, Callable[[Any], Any]] = {
     "relu": lambda x: np.maximum(x, 0.0),
     "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(x / 2),
     "step": lambda x: np.heaviside(x, 0.0),
-    **{name: getattr(np, name) for name in ["abs", "sign", "sqrt", "exp", "log", "log10", "floor", "ceil"]},
+    **{
+        name: getattr(np, name)
+        for name in ["abs", "sign", "sqrt", "exp", "log", "log10", "floor", "ceil"]
+    },
     **{name: getattr(np, name) for name in ["sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"]},
     "ln": np.log,
 }

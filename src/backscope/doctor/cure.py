@@ -23,8 +23,13 @@ class Cure(Printable):
     diagnosis: Diagnosis
     run: Run
     remedy: Remedy | None = None
-    repaired: bool = False  # `run` is healthy, and not only better
+    after: Diagnosis | None = None  # of the remedy's run
     trials: tuple[Trial, ...] = ()  # the control first
+
+    @property
+    def repaired(self) -> bool:
+        """Whether a remedy made the run healthy, and not only better."""
+        return self.after is not None and self.after.healthy
 
     @cached_property
     def python(self) -> str:

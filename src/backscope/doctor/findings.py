@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from backscope.network.network import Network
-from backscope.wording import Printable, Table, number
+from backscope.wording import Printable, Table, escaped, number
 
 Kind = Literal[
     "diverged",
@@ -69,6 +69,19 @@ class Diagnosis(Printable):
 
     def blocks(self) -> list[str | Table]:
         return [self.verdict, *(f"{i}. {each}" for i, each in enumerate(self.findings, 1))]
+
+    def _repr_html_(self) -> str:
+        rows = [
+            [
+                each.kind,
+                "" if each.since is None else f"{each.since:,}",
+                each.explanation,
+                each.advice,
+            ]
+            for each in self.findings
+        ]
+        table = Table(["finding", "from step", "why", "advice"], rows)._repr_html_()
+        return f"<p>{escaped(self.verdict)}</p>{table if rows else ''}"
 
 
 def percent(share: float) -> str:

@@ -53,8 +53,8 @@ def repair(
     trials = _search(standard, diagnosis, progress)
     for trial, seed in _candidates(standard, trials[1:]):
         if better := _confirmed(standard, trial, seed):
-            repaired = examine(Standard(Case.of(better, None, {}), good_enough)).healthy
-            return Cure(before, diagnosis, better, trial.remedy, repaired, tuple(trials))
+            after = examine(Standard(Case.of(better, None, {}), good_enough))
+            return Cure(before, diagnosis, better, trial.remedy, after, tuple(trials))
     return Cure(before, diagnosis, before, trials=tuple(trials))
 
 

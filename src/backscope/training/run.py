@@ -16,7 +16,7 @@ from backscope.training import schedule
 from backscope.training.recipe import Recipe
 from backscope.training.stopping import Ending
 from backscope.training.task import Rows, Task
-from backscope.wording import Printable, counted, number
+from backscope.wording import Printable, Table, counted, number
 
 _HISTORY_WORK = 30_000_000  # rows times parameters for one point of the history
 
@@ -135,6 +135,14 @@ class Run(Printable):
             machine.restore(self.checkpoints[index], self.states[index])
             machine.advance(steps[first:last], trace[first:last])
         return trace
+
+    def _repr_html_(self) -> str:
+        losses = {"loss": self.loss, "held-out loss": self.held_out_loss}
+        rows = [("network", str(self.start.shape)), ("steps", f"{self.steps:,}")]
+        rows += [(name, number(value, 4)) for name, value in losses.items() if value is not None]
+        return (
+            super()._repr_html_() + Table(["run", ""], [*rows, ("ended", self.ended)])._repr_html_()
+        )
 
     def blocks(self) -> list[str]:
         recipe, baseline = self.recipe, self.task.baseline

@@ -67,7 +67,7 @@ def stage(
             moving += [(mark, artists)] if mark.moving() else []
             covered = covered or bool(mark.moving())
             again += artists if covered else []
-    right, top = 1 - np.array([0.25, 0.33]) / figure.get_size_inches()
+    right, top = 1 - np.array([0.25, 0.37]) / figure.get_size_inches()
     caption = figure.text(right, top, "", ha="right", color=MUTED, fontsize=11, parse_math=False)
 
     def set_frame(index: int) -> list[Artist]:
@@ -86,15 +86,11 @@ def _blitter(figure: Figure, set_frame: Callable[[int], list[Artist]]) -> Callab
         artist.set_animated(True)
     canvas.draw()
     background, renderer = canvas.copy_from_bbox(figure.bbox), canvas.get_renderer()
-    legends = [axes.get_legend() for axes in figure.axes]
-    patches = [canvas.copy_from_bbox(each.get_window_extent()) for each in legends if each]
 
     def frame(index: int) -> Values:
         canvas.restore_region(background)
         for artist in set_frame(index):
             artist.draw(renderer)
-        for patch in patches:
-            canvas.restore_region(patch)
         return np.asarray(canvas.buffer_rgba())
 
     return frame

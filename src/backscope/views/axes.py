@@ -29,6 +29,8 @@ def ticks_of(axis: Axis) -> Mapping[float, str]:
     gap = next(lead * power for lead in (1, 2, 5, 10) if lead * power >= rough)
     places = np.arange(np.ceil(axis.low / gap), np.floor(axis.high / gap) + 1) * gap + 0.0
     digits = int(np.ceil(np.log10(np.abs(places).max() / power))) + 1
+    if gap >= 1e6:  # written out, they would not fit beside the plot
+        return {float(place): f"{place:.{max(digits, 1)}g}" for place in places}
     return {float(place): number(place, max(digits, 1)) for place in places}
 
 
@@ -75,7 +77,7 @@ def _short(step: int) -> str:
 def _date_ticks(low: float, high: float) -> dict[float, str]:
     from matplotlib import dates
 
-    locator: Any = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+    locator: Any = dates.AutoDateLocator(minticks=3, maxticks=7 if high - low >= 1800 else 5)  # type: ignore[no-untyped-call]
     places = locator.tick_values(*dates.num2date([low, high]))  # type: ignore[no-untyped-call]
     days = high - low
     forms = (1800, "%Y"), (150, "%b %Y"), (5, "%Y-%m-%d"), (0.01, "%d %b %H:%M"), (0, "%H:%M:%S")

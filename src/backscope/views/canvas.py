@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -18,10 +18,11 @@ from backscope.files import PathLike, replacing
 from backscope.views.axes import ticks_of
 from backscope.views.scene import Axis, Dots, Heat, Labels, Lines, Mark, Panel
 from backscope.views.style import FAINT, GRID, INK, MUTED, PAPER
+from backscope.wording import shortened
 
 # Users' names are text: a pair of dollars must not be typeset as mathematics.
 _TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-_LEFT, _RIGHT, _BOTTOM, _TOP = 0.95, 0.25, 0.65, 0.5  # inches around a panel
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.95, 0.25, 0.6, 0.68  # inches around a panel
 
 
 def picture(panels: Sequence[Panel], path: PathLike | None, columns: int = 2) -> Figure:
@@ -59,8 +60,6 @@ def draw(axes: Axes, panel: Panel) -> list[list[Artist]]:
     """Draw a still panel, and return each mark's artists."""
     axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high), facecolor=PAPER)
     axes.set_autoscale_on(False)
-    style = {"color": INK, "fontsize": 13, "fontweight": "bold", **_TEXT}
-    axes.set_title(panel.title, loc="left", y=1.0, pad=12, **style)
     drawn = [_artists(axes, mark) for mark in panel.marks]
     for depth, (mark, artists) in enumerate(zip(panel.marks, drawn, strict=True), 3):
         for artist in artists:
@@ -72,7 +71,10 @@ def draw(axes: Axes, panel: Panel) -> list[list[Artist]]:
         _rule(axes, panel.x, panel.y)
     if panel.square:
         axes.set_aspect("equal", anchor="NW" if panel.bare else "C")
-    _legend(axes, panel)
+    style = {"color": INK, "fontsize": 13, "fontweight": "bold", **_TEXT}
+    axes.set_title(
+        panel.title, loc="left", y=1.0, pad=max(22, 8 + 12 * _legend(axes, panel)), **style
+    )
     return drawn
 
 
@@ -135,27 +137,26 @@ def _rule(axes: Axes, across: Axis, upward: Axis) -> None:
         ruler.set_ticks(list(ticks), list(ticks.values()), **_TEXT)
 
 
-def _legend(axes: Axes, panel: Panel) -> None:
+def _legend(axes: Axes, panel: Panel) -> int:
+    """Returns the rows that it took."""
     entries = panel.legend()
     if not entries:
-        return
+        return 0
     handles = [
         Line2D([], [], color=colour, lw=2.2, ls="--" if kind == "dashes" else "-")
         if kind != "dot"
         else Line2D([], [], color=colour, marker="o", ls="")
         for _, colour, kind in entries
     ]
-    legend = axes.legend(
-        handles,
-        [""] * len(entries),
-        loc=cast(Any, panel.free_corner()),
-        ncols=1 if len(entries) <= 4 else 2,
-        fontsize=9,
-        edgecolor="none",
-        framealpha=0.85,
-        handlelength=1.4,
-        columnspacing=1.0,
-    )
-    legend.set_zorder(1_000)
+    # Above the plot, where it hides nothing: in one row if that fits, and otherwise in two.
+    room = int(axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi * 14.5)
+    rows = 1 if sum(len(words) + 5 for words, _, _ in entries) <= room else 2
+    columns = -(-len(entries) // rows)
+    longest = room if rows == 1 else max(room // columns - 4, 6)
+    spacing = {"handlelength": 1.2, "handletextpad": 0.5, "columnspacing": 1.2, "labelspacing": 0.2}
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.3}
+    place |= {"ncols": columns, "fontsize": 9, "frameon": False, "borderpad": 0, **spacing}
+    legend = axes.legend(handles, [""] * len(entries), **place)
     for text, (words, _, _) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=words, color=INK, **_TEXT)
+        text.set(text=shortened(words, longest), color=INK, **_TEXT)
+    return rows

@@ -8,12 +8,15 @@ from backscope.arrays import Floats
 from backscope.network.network import Network
 from backscope.views.scene import Axis, Dots, Labels, Lines, Mark, Moving, Panel
 from backscope.views.style import FAINT, INK, MUTED, NEGATIVE, PAPER, POSITIVE, neuron_colours
-from backscope.wording import number
+from backscope.wording import number, shortened
 
 MOST_UNITS = 10  # of a layer
+_LONGEST_NAME = 16
 _MOST_NUMBERS = 8  # weights of a layer that are written out
 
-worded = np.vectorize(number, otypes=[str])
+worded = np.vectorize(
+    lambda value: number(value) if abs(value) < 1e5 else f"{value:.1e}", otypes=[str]
+)
 
 
 def heights(network: Network) -> list[Floats]:
@@ -49,9 +52,12 @@ def diagram(network: Network, parameters: Floats, spare: float = 0.0) -> Panel:
                 words.append(Labels(x, y, Moving(worded(values)), colours, 10, backed=True))
         if roomy(network) and (network.shape.output_bias or layer < last - 1):
             text = Moving(np.strings.add("b = ", worded(biases[layer][:, : len(above)])))
-            words.append(Labels(np.full(len(above), layer + 1), above + 0.09, text, MUTED, 9))
+            words.append(Labels(np.full(len(above), layer + 1), above + 0.085, text, MUTED, 9))
     scaled = " (training units)" if network.x_scaling or network.y_scaling else ""
-    room = 0.22 + 0.13 * last
+    names = map(str, network.x_names[:MOST_UNITS] + (network.classes or network.y_names))
+    room = max(
+        0.22 + 0.13 * last, last * 0.03 * min(max(map(len, names), default=1), _LONGEST_NAME)
+    )
     marks = [*edges, *words, *_units(network, levels, spare)]
     across, upward = Axis("", -room, last + room + spare), Axis("", -0.68, 0.62)
     return Panel(f"The network{scaled}", across, upward, marks, bare=True)
@@ -75,7 +81,7 @@ def _units(network: Network, levels: list[Floats], spare: float) -> list[Mark]:
         (-gap, levels[0], inputs, "right"),
         (last + gap + spare, levels[-1], outputs, "left"),
     ):
-        text = [name if len(name) <= 12 else f"{name[:11]}…" for name in map(str, names)]
+        text = [shortened(str(name), _LONGEST_NAME) for name in names]
         marks.append(Labels(np.full(len(level), x), level, text[: len(level)], align=align))
     kinds = ["input", *(activation.name for activation in network.shape.activations)]
     if network.shape.hinge:

@@ -12,6 +12,8 @@ from backscope.views.film import Film
 from backscope.views.scene import Lines, Moving, Panel
 from backscope.views.style import BEST, PINNED
 
+_MOST_ROWS = 200_000
+
 
 def with_best_line(fit: Panel, run: Run, effort: float) -> Panel:
     """The least-squares hinge network of the same width, on the rows that `run` trained on."""
@@ -21,13 +23,17 @@ def with_best_line(fit: Panel, run: Run, effort: float) -> Panel:
     best = _best(run.data, run.task.held.tobytes(), shape.sizes[1], shape.output_bias, effort)
     x = np.clip([fit.x.low, *best.origins, fit.x.high], fit.x.low, fit.x.high)
     y = np.maximum(x[:, None] - best.origins, 0) @ best.weights + best.output_bias
-    name = "best possible line" if best.proved else "best line found"
+    name = (
+        "best possible line" if best.proved and len(run.data) <= _MOST_ROWS else "best line found"
+    )
     return fit.adding(Lines(x, y, BEST, 2.0, dashed=True, legend=[name], optional=True))
 
 
 @functools.lru_cache(maxsize=2)  # the lab asks again with every drag
 def _best(data: Data, held: bytes, neurons: int, output_bias: bool, effort: float) -> BestHinge:
-    seen = ~np.frombuffer(held, bool)
+    seen = np.flatnonzero(~np.frombuffer(held, bool))
+    if len(seen) > _MOST_ROWS:  # a sample draws the same line, but proves nothing
+        seen, effort = np.random.default_rng(0).choice(seen, _MOST_ROWS, replace=False), 0
     x, y = data.inputs[seen, 0], data.targets[seen, 0]
     return best_hinge(x, y, neurons, output_bias, effort=effort)
 

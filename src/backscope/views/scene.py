@@ -13,12 +13,6 @@ import numpy as np
 from backscope.arrays import Values
 from backscope.views.style import INK
 
-_CORNERS = {
-    f"{row} {column}": (x, y)
-    for column, x in (("left", 0.15), ("right", 0.85), ("center", 0.5))
-    for row, y in (("upper", 0.85), ("lower", 0.15))
-}
-
 
 @dataclass(frozen=True, eq=False)
 class Moving:
@@ -116,16 +110,3 @@ class Panel:
                 pairs = zip(mark.legend, np.ravel(mark.colour).tolist(), strict=False)
                 entries += [(text, colour, kind) for text, colour in pairs]
         return entries
-
-    def free_corner(self) -> str:
-        """Where a legend hides the least, such as "upper left"."""
-        hidden = dict.fromkeys(_CORNERS, 0)
-        for mark in self.at(-1).marks:
-            if isinstance(mark, Lines | Dots):
-                x = (np.asarray(mark.x) - self.x.low) / (self.x.high - self.x.low)
-                y = (np.asarray(mark.y) - self.y.low) / (self.y.high - self.y.low)
-                for corner, (across, upward) in _CORNERS.items():
-                    hidden[corner] += int(
-                        ((abs(x - across) < 0.17) & (abs(y - upward) < 0.16)).sum()
-                    )
-        return min(hidden, key=hidden.__getitem__)

@@ -71,8 +71,8 @@ def page(subject: Run | Cure, diagnosis: Diagnosis | None = None) -> str:
         runs, diagnoses = [subject], [diagnosis or diagnose(subject)]
     else:
         runs, diagnoses = [subject.before], [subject.diagnosis]
-        if subject.remedy:
-            runs, diagnoses = [*runs, subject.run], [*diagnoses, diagnose(subject.run)]
+        if subject.after:
+            runs, diagnoses = [*runs, subject.run], [*diagnoses, subject.after]
     stories = [story(run) for run in runs]
     return (
         environment()
