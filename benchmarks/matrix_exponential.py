@@ -2,7 +2,7 @@
 exponential of 2x2 matrices from 10,000 samples, with full-batch Adam.
 """
 
-from timing import pin, race, show, times
+from timing import blas_rate, pin, race, show, times
 
 pin(2)
 
@@ -25,5 +25,10 @@ if __name__ == "__main__":
     )
     (_, ours), (_, theirs) = race(*calls, rounds=3)
     losses = [f"{call():.6f}" for call in calls]
-    row = f"{1e6 * ours / STEPS:.0f}", times(theirs / ours), *losses
-    show("The matrix exponential", ["µs a step", "JAX", "our loss", "JAX's loss"], [row])
+    bound = STEPS * job.multiply_adds / blas_rate()
+    row = f"{1e6 * ours / STEPS:.0f}", times(theirs / ours), times(theirs / bound), *losses
+    show(
+        "The matrix exponential",
+        ["µs a step", "JAX", "JAX over the bound", "our loss", "JAX's loss"],
+        [row],
+    )

@@ -43,6 +43,12 @@ class Job:
         own = {"learning_rate": self.rate, "optimizer": self.optimizer, "batch_size": self.batch}
         return own | {"loss": "squared", "shuffle": False, "scale": False}
 
+    @property
+    def multiply_adds(self):
+        """In one step: forward, the gradient, and back through all but the first layer."""
+        layers = [a * b for a, b in itertools.pairwise(self.sizes)]
+        return self.batch * (3 * sum(layers) - layers[0])
+
     def data(self):
         rng = np.random.default_rng(7)
         x = rng.normal(size=(self.rows, self.sizes[0]))

@@ -1,6 +1,6 @@
 """Many starts beside JAX's vmap on both cores, and from one core to two."""
 
-from timing import pin, race, show, times
+from timing import geometric_mean, pin, race, show, times
 
 pin(2)
 
@@ -34,9 +34,19 @@ def compare(job, starts, passes):
     two, jax, one = (best for _, best in results)
     compiling = " / ".join(f"{max(first - best, 0):.1f}" for first, best in results[:2])
     cost = f"{two / starts / steps * 1e9:.1f}"
-    return job, f"{starts:,} × {steps:,}", cost, times(jax / two), f"{one / two:.2f}x", compiling
+    return (
+        jax / two,
+        job,
+        f"{starts:,} × {steps:,}",
+        cost,
+        times(jax / two),
+        f"{one / two:.2f}x",
+        compiling,
+    )
 
 
 if __name__ == "__main__":
     header = ["network", "starts × steps", "ns an update", "JAX", "1 core to 2"]
-    show("Sweeps", [*header, "compiling, s: ours / JAX"], [compare(*each) for each in JOBS])
+    rows = [compare(*each) for each in JOBS]
+    show("Sweeps", [*header, "compiling, s: ours / JAX"], [row[1:] for row in rows])
+    print(f"\nOver JAX, the geometric mean is {geometric_mean(row[0] for row in rows)}.")

@@ -23,6 +23,14 @@ def race(*contenders, rounds=5):
     return list(zip(first, map(min, zip(*later, strict=True)), strict=True))
 
 
+def blas_rate():
+    """The multiply-adds a second that BLAS reaches on large matrices, with this process's cores."""
+    import numpy as np
+
+    a, b = np.random.default_rng(0).normal(size=(2, 1_500, 1_500))
+    return len(a) ** 3 / race(lambda: a @ b)[0][1]
+
+
 def show(title, header, rows):
     rows = list(rows)
     print(f"\n### {title}\n")

@@ -1,6 +1,6 @@
 """One run, on one core, beside JAX, FANN, PyTorch and scikit-learn."""
 
-from timing import geometric_mean, pin, race, show, times
+from timing import blas_rate, geometric_mean, pin, race, show, times
 
 pin(1)
 
@@ -58,14 +58,19 @@ def compare(job):
 
 
 def table(title, jobs):
-    rows, leads = [], []
+    rows, leads, rate = [], [], blas_rate()
     for job in jobs:
         costs, compiling = compare(job)
         ours = costs.pop("Backscope")
         leads.append(min(costs.values()) / ours)
         ratios = [times(cost / ours) for cost in costs.values()]
+        if job.batch > 1:
+            ratios.append(times(costs["JAX"] * rate / job.multiply_adds))
         rows.append([job, f"{job.shape.count:,}", f"{ours * 1e9:,.0f}", *ratios, compiling])
-    show(title, ["network", "weights", "ns a step", *costs, "compiling, s: ours / JAX"], rows)
+    bound = ["JAX over the bound"] * (job.batch > 1)
+    show(
+        title, ["network", "weights", "ns a step", *costs, *bound, "compiling, s: ours / JAX"], rows
+    )
     print(f"\nOver the fastest peer, the geometric mean is {geometric_mean(leads)}.")
 
 

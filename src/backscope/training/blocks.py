@@ -3,6 +3,7 @@
 import functools
 import importlib.metadata
 import pickle
+import math
 import threading
 from collections.abc import Iterator
 
@@ -34,7 +35,7 @@ def blocks_of(members: Members) -> Iterator[range]:
     work = (task.start.shape.count + 20) * task.recipe.batch_size * max(_last_step(task), 1)
     lanes = _lanes(members, task)
     length = min(_BLOCK_WORK / work, len(members) / _FEWEST_BLOCKS, 4096)
-    length = max(1, int(length) // lanes) * lanes
+    length = math.ceil(length / lanes) * lanes
     for family in range(0, len(members), size):
         for first in range(family, family + size, length):
             yield range(first, min(first + length, family + size))

@@ -1,5 +1,7 @@
 """What a sweep's members are measured against, where more is known than their own best."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from backscope.arrays import Floats
@@ -7,6 +9,7 @@ from backscope.data.dataset import Data
 from backscope.training.members import Members
 from backscope.training.task import Task
 
+_MOST_ROWS = 50_000
 _WIDEST = 20  # beyond this, the search for the best line takes longer than most sweeps
 
 
@@ -64,8 +67,9 @@ def _optimum_and_slack(task: Task) -> tuple[float, float]:
 
 
 def _optimum(task: Task, neurons: int) -> float:
-    from backscope.brokenline.witness import best_hinge
+    """Found on a sample of very many rows, and measured on them all."""
+    from backscope.brokenline.hinged import best_network
 
-    rows, half = task.training, 0.5 if task.recipe.loss == "half-squared" else 1.0
-    best = best_hinge(rows.x[:, 0], rows.y[:, 0], neurons, task.start.shape.output_bias)
-    return half * best.sse / len(rows) * float(task.units[0])
+    rows, like = task.training.thinned(_MOST_ROWS), task.start
+    best = best_network(replace(like, shape=like.shape.resized(neurons)), rows.x, rows.y)
+    return float(task.loss(replace(task.changed(frozen=()), start=best).machine()))

@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
@@ -16,6 +15,7 @@ from matplotlib.markers import MarkerStyle
 from backscope.errors import one_of
 from backscope.files import PathLike, replacing
 from backscope.views.axes import ticks_of
+from backscope.views.pixels import Pixels
 from backscope.views.scene import Axis, Dots, Heat, Labels, Lines, Mark, Panel
 from backscope.views.style import FAINT, GRID, INK, MUTED, PAPER
 from backscope.wording import shortened
@@ -93,9 +93,7 @@ def show(mark: Mark, artists: list[Any]) -> None:
             heads = [MarkerStyle(">").rotated(deg=angle) for angle in np.ravel(mark.heading)]
             artists[0].set_paths([h.get_path().transformed(h.get_transform()) for h in heads])
     elif isinstance(mark, Heat):
-        artists[0].set_data(
-            (to_rgba_array(mark.palette) * 255).round().astype(np.uint8)[mark.shades]
-        )
+        artists[0].heat = mark
     elif isinstance(mark, Labels):
         values = np.broadcast_arrays(mark.x, mark.y, mark.text, mark.colour)
         for artist, x, y, text, colour in zip(artists, *values, strict=True):
@@ -113,12 +111,7 @@ def _artists(axes: Axes, mark: Mark) -> list[Artist]:
         edge = {"edgecolors": mark.outline or "none", "linewidths": mark.outline_width}
         return [axes.scatter([], [], alpha=mark.alpha, **edge)]  # type: ignore[arg-type]
     if isinstance(mark, Heat):
-        smooth = "bilinear" if mark.smooth else "nearest"
-        return [
-            axes.imshow(
-                [[0]], extent=mark.extent, origin="lower", aspect="auto", interpolation=smooth
-            )
-        ]
+        return [axes.add_artist(Pixels(mark))]
     assert isinstance(mark, Labels)
     patch = {"facecolor": PAPER, "edgecolor": "none", "pad": 1.2, "alpha": 0.9}
     style = {"ha": mark.align, "va": "center", "bbox": patch if mark.backed else None, **_TEXT}

@@ -58,4 +58,4 @@ class Film:
         return self.network.y_scaling.to_user(self.activity(inputs, -1))
 
     def captions(self) -> list[str]:
-        return [f"step {step:,} of {self.run.steps:,}" for step in self.steps]
+        return [f"step {step:,}" for step in self.steps]
