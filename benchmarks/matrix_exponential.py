@@ -6,6 +6,8 @@ from timing import blas_rate, pin, race, show, times
 
 pin(2)
 
+from dataclasses import replace
+
 import numpy as np
 import peers
 from scipy.linalg import expm
@@ -23,9 +25,11 @@ if __name__ == "__main__":
         lambda: bs.train(start, data, steps=STEPS, **job.options).loss,
         peers.jax_training(job, data, [start], STEPS),
     )
-    (_, ours), (_, theirs) = race(*calls, rounds=3)
+    relu = replace(job, activation="relu").shape
+    results = race(*calls, lambda: bs.train(relu, data, steps=STEPS, **job.options), rounds=3)
+    ours, theirs, without_tanh = (best for _, best in results)
     losses = [f"{call():.6f}" for call in calls]
-    bound = STEPS * job.multiply_adds / blas_rate()
+    bound = STEPS * job.multiply_adds / blas_rate() + ours - without_tanh
     row = f"{1e6 * ours / STEPS:.0f}", times(theirs / ours), times(theirs / bound), *losses
     show(
         "The matrix exponential",

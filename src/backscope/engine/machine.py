@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints, Values
-from backscope.engine.backprop import RECORDED, STEP, TAKEN, descend, survey
+from backscope.engine.backprop import RECORDED, STEP, TAKEN, survey
 from backscope.engine.planning import Method, Wiring, laid_out
 from backscope.engine.samples import order_for
-from backscope.engine.specialising import Kernel, kernel_for
+from backscope.engine.specialising import kernel_for
 
 _SLICE = 2e7  # multiplications between returns to Python, where Ctrl-C is heard
 _HALVED = 3e6  # multiplications in a step, from which two threads share it
@@ -39,7 +39,7 @@ class Machine:
         for layer, shape in zip(self.layers, wiring.shapes, strict=True):
             self.memory[layer.shape_at : layer.shape_at + 3].T[:] = shape
         self._clock = np.zeros(3, np.int64)
-        self._kernel: Kernel = descend
+        self.prepare(0)
         self._nothing = self._as_numbers(np.empty((0, 0, *self._members)))  # as a record
         work = (self.plan.parameters + 30) * max(1, lanes // 4) * min(method.batch, self.plan.chunk)
         self._slice = int(_SLICE / work) + 1  # chunks
@@ -62,7 +62,7 @@ class Machine:
         self._rows = _readable(x), _readable(y), order
 
     def prepare(self, steps: int) -> None:
-        """Take the kernel that suits a job of this many steps; later calls use it too."""
+        """Take the kernel that suits a job of this many steps, compiling it if that will pay."""
         self._kernel = kernel_for(self.plan, self.layers, self.lanes, steps)
 
     def restore(self, step: int, state: Floats | float) -> None:
@@ -79,7 +79,6 @@ class Machine:
         stops = np.array(stops, np.int64)
         if stops[0] < self.step or (stops[1:] <= stops[:-1]).any():
             raise ValueError("The stops must rise, from the present step on.")
-        self.prepare(int(stops[-1]) - self.step)
         kept = self._nothing if record is None else self._as_numbers(record)
         self._clock[RECORDED] = 0
         if (

@@ -2,8 +2,8 @@
 
 import functools
 import importlib.metadata
-import pickle
 import math
+import pickle
 import threading
 from collections.abc import Iterator
 

@@ -35,6 +35,7 @@ def perform(
     last = task.recipe.steps
     if last is None:
         last = machine.step + (schedule.step_budget(task) if most is None else most)
+    machine.prepare(0 if task.recipe.steps is None else last - machine.step)
     record = _Record(task, machine, last, earlier)
     referee = Referee(task, machine)
     try:

@@ -119,6 +119,7 @@ class Run(Printable):
             raise InputError(f"The run has steps 0 to {self.steps:,}, so there is no {step:,}.")
         index = int(np.searchsorted(self.checkpoints, step, "right")) - 1
         machine = self.task.machine()
+        machine.prepare(self.steps // 100)
         machine.restore(self.checkpoints[index], self.states[index])
         if step > machine.step:
             machine.advance([step])
@@ -129,7 +130,7 @@ class Run(Printable):
         steps = np.asarray(steps, np.int64)
         before = np.searchsorted(self.checkpoints, steps, "right") - 1
         trace = np.ascontiguousarray(self.states[before, : self.start.shape.count])
-        machine = self.task.machine()
+        machine = self.machine_at(0)
         for index in np.unique(before[self.checkpoints[before] != steps]).tolist():
             first, last = np.searchsorted(before, [index, index + 1])
             machine.restore(self.checkpoints[index], self.states[index])
