@@ -107,13 +107,22 @@ class Anatomy:
         return int(self.steps[min(failures[-1] + 1, len(holds) - 1)]) if len(failures) else 0
 
     def _silent(self, parameters: Floats) -> list[Flags]:
-        silent = [np.asarray(~slope.any(axis=0)) for slope in self.signals(parameters, "slope")]
-        every = self.run.task.training.x
-        for first in range(0, len(every) if len(every) > len(self.rows) else 0, 20_000):
-            if any(layer.any() for layer in silent):  # the sample may have missed a rare row
-                slopes = self.signals(parameters, "slope", every[first : first + 20_000])
-                silent = [was & ~now.any(axis=0) for was, now in zip(silent, slopes, strict=True)]
-        return silent
+        slopes = self.signals(parameters, "slope")
+        return [~slope.any(axis=0) & dead for slope, dead in zip(slopes, self._dead, strict=True)]
+
+    @cached_property
+    def _dead(self) -> list[Flags]:
+        """At the end, by every row: the sample could miss the few that a neuron fires on."""
+        x, shape = self.run.task.training.x, self.shape
+        if shape.sizes[0] == len(shape.hidden) == 1 and shape.activations[-1].name != "relu":
+            x = np.array([x.min(axis=0), x.max(axis=0)])  # a ramp that fires, fires at an end
+        dead = [np.ones(size, bool) for size in shape.sizes[1:]]
+        for first in range(0, len(x), 20_000):
+            slopes = self.signals(self.parameters[-1], "slope", x[first : first + 20_000])
+            dead = [was & ~now.any(axis=0) for was, now in zip(dead, slopes, strict=True)]
+            if not any(layer.any() for layer in dead):
+                break
+        return dead
 
     def _flat(self, parameters: Floats) -> list[Flags]:
         return [shares >= 0.9 for shares in self.flat_shares(parameters)]
