@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,3 +92,12 @@ def test_a_failed_write_leaves_the_earlier_file(saved, monkeypatch):
         bs.save(bs.example("two-neurons"), saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_file_in_format_1_opens_replays_and_resumes():
+    """The numbers are from the version that wrote it. Never write this file again."""
+    run = bs.load(Path(__file__).parent / "data" / "format-1.npz")
+    assert (run.network.classes, run.data.x_names) == (("a", "b", "c"), ("load", "age"))
+    assert run.held_out_loss == pytest.approx(0.67310779820026, rel=1e-9)
+    assert run.at(37).parameters.sum() == pytest.approx(-2.615423932534364, rel=1e-9)
+    assert bs.resume(run, 20).loss == pytest.approx(0.5935682126978217, rel=1e-9)
