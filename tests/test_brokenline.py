@@ -176,3 +176,11 @@ def test_intervals_are_seeded_and_as_wide_as_the_scatter_of_fits():
         scatter = np.std([getattr(other, name) for other in others], axis=0)
         assert ((low < getattr(line, name)) & (getattr(line, name) < high)).all()
         assert high - low == pytest.approx(3.92 * scatter, rel=0.45)
+
+
+def test_a_compact_date_is_a_day_and_not_a_year():
+    days = np.arange("2020-01-01", "2020-01-11", dtype="datetime64[D]")
+    line = bs.fit(days, np.arange(10.0), kinks=0)
+    assert line.predict(["20200103", "2020-01-03"]) == pytest.approx([2, 2])
+    with pytest.raises(bs.InputError, match="2024-01-31"):
+        bs.fit(days, np.arange(10.0), kinks=0, through=("01/02/2020", 1))

@@ -8,6 +8,7 @@ import pytest
 import backscope as bs
 from backscope.examples import EXAMPLES
 from backscope.lab import answers, basins
+from backscope.lab.edits import choose
 from backscope.lab.settings import describing, parsed, run_of, task_of
 
 
@@ -121,3 +122,14 @@ def test_a_click_on_the_map_opens_that_member(upward):
 def test_a_bad_address_gets_a_sentence(address, message):
     with pytest.raises(bs.InputError, match=message):
         answers.view(address)
+
+
+def test_an_ambiguous_upload_can_be_settled_and_a_new_column_keeps_the_network():
+    rows = "".join(f"0{day}/02/2024,{day}.5,{day**2}.5\n" for day in range(1, 10))
+    token = answers.upload("days.csv", f"day,a,b\n{rows}".encode())["file"]
+    address = f"file={token}&x=1&y=2&hidden=3&steps=90"
+    with pytest.raises(bs.InputError, match="date_order"):
+        run_of(parsed(address))
+    fields = {"file": token, "x": "1", "y": "3", "date_order": "dmy", "decimal": ""}
+    run = run_of(choose(parsed(f"{address}&date_order=dmy"), **fields)[0])
+    assert (run.data.y_names, run.network.sizes, run.steps) == (("b",), (1, 3, 1), 90)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from needs import needs
 
 import backscope as bs
 from backscope import limits
@@ -271,3 +272,21 @@ def test_inputs_for_predicting():
         assert read_inputs(cells, cells.names).values.tolist() == [[1.5], [2]]
     with pytest.raises(bs.InputError, match="no column 'a'"):
         read_inputs(cells, ["a"])
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_workbooks_real_numbers_are_never_taken_for_thousands(decimal):
+    book, file = needs("openpyxl").Workbook(), io.BytesIO()
+    rows = [["1,5", 1.234, 1.234], ["2,5", 2.345, "3,5"], ["3,5", -4.567, 0.25]]
+    for row in ["t", "real", "mixed"], *rows:
+        book.active.append(row)
+    book.save(file)
+    data = bs.read(io.BytesIO(file.getvalue()), x="t", y=["real", "mixed"], decimal=decimal)
+    assert data.x.tolist() == [1.5, 2.5, 3.5]
+    assert data.y.T.tolist() == [[1.234, 2.345, -4.567], [1.234, 3.5, 0.25]]
+
+
+def test_long_integers_keep_every_digit():
+    stamps = [1_700_000_000_000_000_000 + 10 * i for i in range(5)]
+    text = "t,v\n" + "".join(f"{stamp},{i % 2}.5\n" for i, stamp in enumerate(stamps)) + "NA,1\n"
+    assert bs.read(io.BytesIO(text.encode()), x="t", y="v").x.tolist() == stamps

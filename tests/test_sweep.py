@@ -106,3 +106,18 @@ def test_tables_read_back_exactly(tmp_path, monkeypatch):
 def test_bad_settings_are_refused(options, cause):
     with pytest.raises(bs.InputError, match=cause):
         bs.sweep(bs.hinge(3), CURVE, **options)
+
+
+def test_another_sample_never_trains_on_a_held_out_row():
+    table = bs.Data(CURVE.x, CURVE.y)
+    grid = bs.sweep(bs.hinge(2), table, steps=1, held_out=0.3, sample=3)
+    for run in map(grid.run, range(3)):
+        seen, unseen = (set(run.data.x[rows]) for rows in (~run.task.held, run.task.held))
+        assert len(seen) < 49
+        assert len(unseen) == 21
+        assert not seen & unseen
+
+
+def test_a_truth_table_is_not_resampled():
+    with pytest.raises(bs.InputError, match="truth table"):
+        bs.sweep(bs.mlp([2, 2, 1]), bs.example("xor", steps=0).data, sample=2)

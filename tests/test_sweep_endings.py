@@ -8,7 +8,7 @@ import pytest
 import backscope as bs
 from backscope.cli import main
 from backscope.examples import EXAMPLES
-from backscope.insight.endings import percent
+from backscope.insight.endings import share_in_words
 from backscope.views.figures import panels
 from backscope.views.sweeps import basin_map
 
@@ -67,7 +67,13 @@ def test_a_sweep_that_only_diverges_can_be_told_and_drawn(tmp_path):
 
 
 def test_rare_endings_are_not_rounded_away():
-    assert [*map(percent, (0, 4e-4, 0.224, 0.9996, 1))] == ["0%", "0.04%", "22%", "99.96%", "100%"]
+    assert [*map(share_in_words, (0, 4e-4, 0.224, 0.9996, 1))] == [
+        "0%",
+        "0.04%",
+        "22%",
+        "99.96%",
+        "100%",
+    ]
 
 
 def test_a_click_finds_the_member_under_it():

@@ -1,5 +1,6 @@
 """Backscope as scikit-learn estimators."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa:
 from sklearn.utils import check_random_state  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+
+
+def _data(estimator: Any, x: Floats, y: Values, classes: bool) -> bs.Data:
+    names = list(getattr(estimator, "feature_names_in_", ())) or None
+    return bs.Data(x, y, x_names=names, classes=classes)
 
 
 class _Backprop(BaseEstimator):  # type: ignore[misc]
@@ -52,17 +58,13 @@ class _Backprop(BaseEstimator):  # type: ignore[misc]
         options, inputs = self.get_params(), data.inputs.shape[1]
         hidden, activation, seed = map(options.pop, ("hidden", "activation", "random_state"))
         hidden = np.atleast_1d((32 if inputs < 50 else 64) if hidden is None else hidden).tolist()
-        seed = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31 - 1)
+        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
         shape = bs.mlp([inputs, *hidden, outputs], activation=activation, output=output)
-        self.run_ = bs.train(shape, data, seed=seed, **options)
+        self.run_ = bs.train(shape, data, seed=int(seed), **options)
 
     def _checked(self, x: Any) -> Floats:
         check_is_fitted(self)
         return np.asarray(validate_data(self, x, reset=False))
-
-    def _data(self, x: Floats, y: Values, classes: bool) -> bs.Data:
-        names = list(getattr(self, "feature_names_in_", ())) or None
-        return bs.Data(x, y, x_names=names, classes=classes)
 
 
 class BackpropRegressor(RegressorMixin, _Backprop):  # type: ignore[misc]
@@ -70,7 +72,7 @@ class BackpropRegressor(RegressorMixin, _Backprop):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         x, y = validate_data(self, X, y, multi_output=True, y_numeric=True)
-        self._train(self._data(x, y, classes=False), y.size // len(y), "linear")
+        self._train(_data(self, x, y, classes=False), y.size // len(y), "linear")
         return self
 
     def predict(self, X: Any) -> Values:
@@ -92,7 +94,7 @@ class BackpropClassifier(ClassifierMixin, _Backprop):  # type: ignore[misc]
         self.classes_ = np.unique(y)
         if (count := len(self.classes_)) < 2:
             raise bs.InputError("y has only one class, and classification needs two or more.")
-        self._train(self._data(x, y, classes=True), count if count > 2 else 1, None)
+        self._train(_data(self, x, y, classes=True), count if count > 2 else 1, None)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -111,6 +113,7 @@ class BrokenLineRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self,
         kinks: int | None = None,
         *,
+        max_kinks: int = 8,
         effort: float = 0,
         min_points: int | None = None,
         through: tuple[float, float] | None = None,
@@ -119,6 +122,7 @@ class BrokenLineRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         monotone: str | None = None,
     ) -> None:
         self.kinks = kinks
+        self.max_kinks = max_kinks
         self.effort = effort
         self.min_points = min_points
         self.through = through
@@ -129,7 +133,9 @@ class BrokenLineRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         x, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
         settings = {name: value for name, value in self.get_params().items() if value is not None}
-        self.line_ = bs.fit(x, y, sample_weight=sample_weight, **settings)
+        self.line_ = bs.fit(
+            _data(self, x, y, classes=False), sample_weight=sample_weight, **settings
+        )
         return self
 
     def predict(self, X: Any) -> Floats:

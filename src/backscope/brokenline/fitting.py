@@ -70,7 +70,8 @@ def _point(through: Any, axis: Axis) -> tuple[float, float]:
             x = int(x) if x.isdecimal() and len(x) < 20 else float(x)
         return float(axis.offsets([x])[0]), real("y", y)
     except (TypeError, ValueError) as error:
-        raise InputError(f"through must be a point (x, y), but it is {through!r}.") from error
+        form = "(date, y), the date like 2024-01-31" if axis.dates else "(x, y)"
+        raise InputError(f"through must be a point {form}, but it is {through!r}.") from error
 
 
 def _check_room(sample: Sample, kinks: int) -> None:

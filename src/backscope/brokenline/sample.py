@@ -1,5 +1,6 @@
 """The user's rows, and the way between their units and the kernels'."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -39,10 +40,7 @@ class Axis:
             raise InputError(f"A broken line has one input, but x has {given.shape[1]} columns.")
         given = given.ravel()
         if self.dates and given.dtype.kind in "UO":
-            try:
-                given = given.astype("datetime64")
-            except ValueError as error:
-                raise InputError(f"x must hold dates ({error}).") from error
+            given = _as_dates(given)
         numbers, (dates,) = as_numbers("x", given)
         if dates and not self.dates:
             raise InputError("x holds dates, but the line was fitted to numbers.")
@@ -229,3 +227,14 @@ def _points(
     mean = np.add.reduceat(w * off, starts) / weight
     scatter = float(np.sum(w * (off - np.repeat(mean, repeats)) ** 2))
     return x[starts], y[starts] + mean, weight, np.add.reduceat(counts, starts), scatter
+
+
+def _as_dates(texts: Values) -> Values:
+    """Year first, so that nothing is ambiguous. By itself, NumPy would take 20240131 for a year."""
+    spelt = [re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", str(x).strip()) for x in texts]
+    try:
+        if odd := [text for text in spelt if not re.match(r"\d{4}(-|$)", text)]:
+            raise ValueError(f"{odd[0]!r} is not one")
+        return np.array(spelt, "datetime64")
+    except ValueError as error:
+        raise InputError(f"x must hold dates such as 2024-01-31 ({error}).") from error

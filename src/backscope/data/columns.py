@@ -45,7 +45,7 @@ class Interpreter:
     def _read(self, name: str) -> Column:
         cells = self.cells.frame[name]
         if cells.dtype.is_numeric():
-            return _numeric(self._finite(cells.cast(pl.Float64)), _NONE)
+            return _numeric(_unrounded(self._finite(cells.cast(pl.Float64)), cells), _NONE)
         if cells.dtype == pl.Duration:
             return Column("number", cells.dt.total_microseconds() / 86_400e6)
         if cells.dtype in (pl.Date, pl.Datetime):
@@ -67,7 +67,7 @@ class Interpreter:
         strays = _strays(numbers, text)
         if len(strays) > numbers.count():
             return self.labels(name)
-        return _numeric(self._finite(numbers), strays)
+        return _numeric(_unrounded(self._finite(numbers), text), strays)
 
     def as_input(self, name: str) -> Column:
         """The same, with true and false, or yes and no, as 1 and 0."""
@@ -133,6 +133,14 @@ def with_one_spelling(labels: pl.Series) -> tuple[pl.Series, list[str]]:
             changes[label] = usual[key]
     notes = [f"Took the label {old!r} to be {new!r}." for old, new in changes.items()]
     return labels.replace(changes) if changes else labels, notes
+
+
+def _unrounded(numbers: pl.Series, cells: pl.Series) -> pl.Series:
+    """Whole numbers too long for a float, such as timestamps in nanoseconds, stay integers."""
+    if cells.dtype.is_float() or not (numbers.abs() > 2**53).any():
+        return numbers
+    exact = cells.cast(pl.Int64, strict=False).set(numbers.is_null(), None)
+    return exact if exact.null_count() == numbers.null_count() else numbers
 
 
 def _numeric(numbers: pl.Series, strays: pl.Series) -> Column:

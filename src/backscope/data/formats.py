@@ -5,8 +5,9 @@ import os
 import re
 import sys
 import zipfile
+from decimal import Decimal
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 import polars as pl
 
@@ -18,6 +19,7 @@ from backscope.data.values import check_size
 from backscope.errors import InputError, one_of, whole
 
 Source = str | os.PathLike[str] | IO[bytes]
+_VIEWS: tuple[Literal["float", "boolean"], ...] = ("float", "boolean")
 
 
 def read_cells(
@@ -129,7 +131,10 @@ def _workbook(
         else:
             return _workbook(raw, header, names[0], decimal)
         check_size("The sheet", *text.shape)
-        exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        exact, typed = (  # as truth values, only cells that are not text have one
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+            for kind in _VIEWS
+        )
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise InputError(
             "The file is not a workbook, or it is damaged or has a password."
@@ -137,7 +142,9 @@ def _workbook(
     if not rows or (header or 0) > len(rows):
         raise InputError(f"Sheet {name!r} has no rows of data.")
     place, first = (None, 0) if header == 0 else find_header(rows, header - 1 if header else None)
-    grid = pl.DataFrame([_in_full(*pair, decimal) for pair in zip(text, exact, strict=True)])
+    grid = pl.DataFrame(
+        [_in_full(*views, decimal) for views in zip(text, exact, typed, strict=True)]
+    )
     lines = pl.int_range(first + 1, len(grid) + 1, eager=True)
     notes = header_notes(rows, place) if header is None else ()
     if len(names) > 1:
@@ -156,10 +163,21 @@ def _check_unpacked(book: zipfile.ZipFile) -> None:
             check_size("A sheet", int(corner[2]), min(width, limits.COLUMNS))
 
 
-def _in_full(text: pl.Series, exact: pl.Series, decimal: str | None) -> pl.Series:
-    """The cells with every digit of their numbers, which fastexcel's text rounds."""
+def _in_full(text: pl.Series, exact: pl.Series, typed: pl.Series, decimal: str | None) -> pl.Series:
+    """The cells with every digit of their numbers, which fastexcel's text rounds.
+
+    A real number is spelt so that no guess at the decimal mark of the text cells can change it.
+    """
     shown = text.cast(pl.Float64, strict=False)
     text = exact.cast(pl.String).zip_with((shown != exact).fill_null(False), text).alias(text.name)
-    if decimal == ",":  # it is meant for numbers stored as text
-        return text.str.replace(".", ",", literal=True).zip_with(shown.is_not_null(), text)
-    return text
+    real = typed.is_not_null() & shown.is_not_null() & text.str.contains(".", literal=True)
+    if decimal == "," or text.str.contains(r"\d,\d").any():
+        plain = text.filter(real).map_elements(_without_a_mark, pl.String)
+        return text.scatter(real.arg_true(), plain)
+    return text.str.replace(r"^(-?[1-9]\d{0,2}\.\d{3})$", "${1}0").zip_with(real, text)
+
+
+def _without_a_mark(number: str) -> str:
+    """1.234 as 1234e-3."""
+    sign, digits, exponent = Decimal(number).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"

@@ -1,4 +1,4 @@
-"""Whether a target of whole numbers holds class labels."""
+"""What kind of data it is, where the user has not said."""
 
 import copy
 import re
@@ -25,3 +25,11 @@ def with_likely_classes(data: Data) -> Data:
         note = f"Took {name} as a quantity; if its {len(labels)} values are labels, pass --classes."
     vars(data)["notes"] = (*data.notes, note)
     return data
+
+
+def is_truth_table(data: Data) -> bool:
+    """Whether the rows are each combination of a few values, once. Such data has no noise."""
+    levels = [len(np.unique(column[:100_000])) for column in data.inputs.T[:17]]
+    if max(levels) > 3 or np.prod(levels) != len(data):
+        return False
+    return len(np.unique(data.inputs, axis=0)) == len(data)

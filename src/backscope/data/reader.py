@@ -177,7 +177,7 @@ def _rows(cells: Cells, columns: Mapping[str, Column]) -> tuple[Flags, list[str]
 
 
 def _arrays(columns: Mapping[str, Column], usable: Flags) -> list[Values]:
-    return [column.values.to_numpy()[usable] for column in columns.values()]
+    return [column.values.filter(usable).to_numpy() for column in columns.values()]
 
 
 def _numbers(columns: Mapping[str, Column], usable: Flags) -> list[Values]:

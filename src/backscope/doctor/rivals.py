@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from backscope.arrays import Floats, Ints
+from backscope.data.guessing import is_truth_table
 from backscope.doctor.case import Case, affordable
 from backscope.network.activation import Activation
 from backscope.network.building import hinge
@@ -64,10 +65,7 @@ class Rivals:
     @cached_property
     def exact(self) -> bool:
         """Whether the data is a truth table, or too small to hold anything but what it shows."""
-        data = self.case.judged
-        levels = [len(np.unique(column)) for column in data.inputs.T[:16]]
-        whole_table = max(levels) <= 3 and len(np.unique(data.inputs, axis=0)) == np.prod(levels)
-        return len(data) <= 6 or bool(whole_table and len(data) == np.prod(levels))
+        return len(self.case.data) <= 6 or is_truth_table(self.case.data)
 
     @property
     def solvable(self) -> bool:

@@ -37,7 +37,7 @@ class Ending:
     member: int  # a typical one, for `grid.run`
 
     def __str__(self) -> str:
-        return f"{percent(self.share)} {self.words}"
+        return f"{share_in_words(self.share)} {self.words}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,7 +120,7 @@ def endings(grid: Grid, good_enough: float | None = None) -> Endings:
     return Endings(grid, tuple(groups), sealed(labels), good_enough)
 
 
-def percent(share: float) -> str:
+def share_in_words(share: float) -> str:
     """Never 0% for something that happened, nor 100% for something that once did not."""
     if 0.01 <= share <= 0.99 or share in (0, 1):
         return f"{share:.0%}"

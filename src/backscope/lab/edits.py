@@ -29,7 +29,9 @@ Edited = tuple[Settings, str]  # with a sentence for the user, if there is anyth
 
 def choose(settings: Settings, **values: str) -> Edited:
     """Fields of the form. An emptied one goes back to its default."""
-    if "example" in values or "file" in values:
+    if "file" in values and values["file"] == settings.get("file"):
+        settings = _retargeted(settings, values)
+    elif "example" in values or "file" in values:
         settings = without(settings, *targets.NAMES, *NETWORK, *OPTIONS)
     elif values.keys() & {"formula", "sketch"}:
         settings = _retargeted(settings, values)
@@ -115,11 +117,12 @@ def _redrawn(settings: Settings) -> Settings:
 
 
 def _retargeted(settings: Settings, values: Settings) -> Settings:
-    """For a new formula or sketch, the user's network stays if the inputs do."""
-    if not settings.keys() & {"formula", "sketch"}:
+    """For another formula, sketch or column, the user's network stays if its two ends do."""
+    if not settings.keys() & ({"file"} if "file" in values else {"formula", "sketch"}):
         return without(settings, *targets.NAMES, *NETWORK, *OPTIONS)
-    inputs = [targets.data_of(each).x_names for each in (settings, values)]
-    return without(settings, *targets.NAMES, *NETWORK * (inputs[0] != inputs[1]))
+    old, new = (targets.data_of(each) for each in (settings, values))
+    same = len(old.x_names) == len(new.x_names) and old.classes == new.classes
+    return without(settings, *targets.NAMES, *NETWORK * (not same), *["frozen"] * (not same))
 
 
 def _grafted(old: Network, new: Network) -> Network:

@@ -160,4 +160,5 @@ def _shape(given: Settings, data: Data) -> Shape:
         return mlp(sizes, activation=given["activation"], output=output, init="spread")
     if data.classes or (len(hidden), len(data.x_names), len(data.y_names)) != (1, 1, 1):
         raise InputError("A hinge network has one input, one hidden layer and a numeric target.")
-    return hinge(hidden[0], output_bias=given["output_bias"] != "false", init="spread")
+    init = "random" if given.get("start_seed") else "spread"
+    return hinge(hidden[0], output_bias=given["output_bias"] != "false", init=init)

@@ -19,7 +19,8 @@ from backscope.examples import EXAMPLES
 
 KINDS = ("example", "formula", "sketch", "file")
 SAMPLING = {"low": "0", "high": "4", "points": "400", "noise": "0"}  # of a formula, by default
-NAMES = (*KINDS, *SAMPLING, "x", "y")
+READING = ("decimal", "date_order", "missing")  # what settles an ambiguous file
+NAMES = (*KINDS, *SAMPLING, *READING, "x", "y")
 
 _SKETCH_POINTS, _SKETCH_ROWS, _SKETCH_SIZE = 65, 200, 4  # the pad runs from 0 to 4 both ways
 
@@ -72,6 +73,7 @@ def _data(**given: str) -> Data:
         name: [whole("A column", each, 1) for each in numbers(name, given.get(name, ""))] or None
         for name in "xy"
     }
+    columns |= {name: given[name] for name in READING if given.get(name)}
     data = read(io.BytesIO(file.contents), **columns)
     if len(data) > limits.LAB_ROWS:
         raise InputError(

@@ -13,13 +13,14 @@ from backscope import limits
 from backscope.arrays import Floats, Ints, Values
 from backscope.data.dataset import Data
 from backscope.data.formula import sample
+from backscope.data.guessing import is_truth_table
 from backscope.errors import InputError, one_of, real, whole
 from backscope.network.drawing import draw
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 from backscope.training.recipe import Options, checked
-from backscope.training.task import Task, prepared
+from backscope.training.task import Task, held_rows, prepared
 
 _APART = ("width", "depth", "sample")  # members that differ in these cannot share lanes
 _RATES = ("learning_rate", "momentum")
@@ -113,7 +114,7 @@ class Members:
             if isinstance(net, Shape) and own.keys() & {"width", "depth"}:
                 net = net.resized(own.get("width"), own.get("depth"))
             if "sample" in own:
-                data = _another_sample(data, own["sample"])
+                data = _another_sample(data, own["sample"], self.options)
             if len(self._families) > 8:
                 self._families.clear()
             task = self._families[key] = prepared(net, data, self.options)
@@ -177,7 +178,9 @@ def _axis(name: str, values: Any) -> Values:
     if np.ndim(values) != 1 or not len(values):
         raise InputError(f"The values of {name} must be a list of numbers, not {values!r}.")
     if name in _APART:
-        return np.array([whole(name, value, name != "sample") for value in values])
+        return np.array(
+            [whole(name, value, int(name != "sample")) for value in np.asarray(values).tolist()]
+        )
     least, below = (0, 1 if name == "momentum" else np.inf) if name in _RATES else (-np.inf, np.inf)
     return np.array([real(name, value, least, below) for value in values])
 
@@ -196,9 +199,14 @@ def _check_parameters(shape: Shape, names: list[str]) -> None:
         taken[places] = True
 
 
-def _another_sample(data: Data, seed: int) -> Data:
-    """Fresh points of a formula; for other data, its rows drawn with replacement."""
+def _another_sample(data: Data, seed: int, options: Options) -> Data:
+    """Fresh points of a formula; for other data, its training rows drawn with replacement."""
     source = dict(data.source)
     if source.pop("call", None) == "sample":
-        return sample(**{**source, "seed": seed})
-    return data.take(np.random.default_rng([seed, 4]).integers(len(data), size=len(data)))
+        fresh = sample(**{**source, "seed": seed})
+        return fresh.with_classes(data.classes) if data.classes else fresh
+    if is_truth_table(data):
+        raise InputError("A truth table has no other samples; vary the starts instead.")
+    rows, seen = np.arange(len(data)), ~held_rows(len(data), options)
+    rows[seen] = np.random.default_rng([seed, 4]).choice(rows[seen], seen.sum())
+    return data.take(rows)

@@ -6,6 +6,7 @@ import numpy as np
 
 from backscope.arrays import Floats
 from backscope.data.dataset import Data
+from backscope.data.guessing import is_truth_table
 from backscope.training.members import Members
 from backscope.training.task import Task
 
@@ -20,11 +21,8 @@ def slack_of(task: Task) -> float:
 
 def noiseless(data: Data) -> bool:
     """A formula without noise, or a truth table: here nothing excuses a loss above zero."""
-    x = data.inputs
-    if data.source.get("call") == "sample":
-        return not data.source["noise"]
-    binary = ((x == x.min(axis=0)) | (x == x.max(axis=0))).all()
-    return bool(binary and len(np.unique(x, axis=0)) == len(x) >= 2 ** x.shape[1])
+    formula = data.source.get("call") == "sample"
+    return not data.source["noise"] if formula else is_truth_table(data)
 
 
 def near_optimum(members: Members) -> Floats | None:

@@ -142,7 +142,7 @@ def prepared(net: Shape | Network, data: Data, options: Options) -> Task:
         raise InputError(
             f"The data comes from bs.Data(x, y), bs.read or bs.sample; not a {type(data).__name__}."
         )
-    held = _held_rows(len(data), options)
+    held = held_rows(len(data), options)
     seen = ~held if held.any() else slice(None)
     start = meet(net, data, seen, options.get("scale"), options.get("loss"))
     if start.classes and not data.classes:
@@ -157,7 +157,7 @@ def prepared(net: Shape | Network, data: Data, options: Options) -> Task:
     return task
 
 
-def _held_rows(rows: int, options: Options) -> Flags:
+def held_rows(rows: int, options: Options) -> Flags:
     share = real("The held-out share", options.get("held_out", 0.0), 0, 1)
     held = np.zeros(rows, bool)
     if share:

@@ -9,7 +9,7 @@ import numpy as np
 
 from backscope.arrays import Floats, Ints, Values
 from backscope.errors import InputError, one_of
-from backscope.insight.endings import Endings, endings, percent
+from backscope.insight.endings import Endings, endings, share_in_words
 from backscope.training.grid import Grid
 from backscope.views.axes import log_axis, named_axis
 from backscope.views.landscape import error_surface
@@ -117,7 +117,7 @@ def success(
         return Panel(title, across, upward, marks, key=key)
     at, up = np.meshgrid(_centres(across, len(columns)), _centres(upward, len(rows)))
     inks = np.where(rate.ravel() > 0.55, PAPER, INK)
-    marks.append(Labels(at.ravel(), up.ravel(), list(map(percent, rate.flat)), inks))
+    marks.append(Labels(at.ravel(), up.ravel(), list(map(share_in_words, rate.flat)), inks))
     return Panel(title, across, upward, marks)
 
 
