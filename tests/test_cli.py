@@ -1,10 +1,8 @@
 """The command, as people call it."""
 
 import json
-import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -94,20 +92,34 @@ def test_bad_input_gets_one_line(arguments, cause, capsys):
     assert cause in line
 
 
-def test_ctrl_c_saves_the_run(folder):
-    bs.example("one-neuron")  # so that the child finds the kernels compiled
-    script = (
-        "import sys, backscope.cli as cli, backscope.engine.machine as m; check = m.Machine.feed\n"
-        "m.Machine.feed = lambda *a: (check(*a), print('fed', flush=True))\n"
-        "sys.exit(cli.main('train vee.csv --hidden 50 50 --steps 1000000000'.split()))"
-    )
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as child:
-        child.stdout.readline()
-        time.sleep(2)
-        child.send_signal(signal.SIGINT)
-        child.communicate(timeout=60)
-    assert child.returncode == 130
-    assert bs.load(folder / "vee-run/run.npz").ended == "interrupted"
+INTERRUPTED = """
+import ctypes, itertools, signal, sys
+from backscope.cli import main
+from backscope.engine.machine import Machine
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+descend, calls = Machine._descend, itertools.count()
+
+def press():
+    signal.raise_signal(signal.SIGINT)
+
+def pressing(*arguments):
+    descend(*arguments)
+    if next(calls) == 3:
+        {press}()
+
+Machine._descend = pressing
+sys.exit(main("train vee.csv --hidden 50 50 --steps 1000000000".split()))
+"""
+
+
+@pytest.mark.parametrize("press", ["press", "ctypes.CFUNCTYPE(None)(press)"])
+def test_ctrl_c_saves_the_run_even_if_it_lands_in_a_callback(press, folder):
+    command = [sys.executable, "-c", INTERRUPTED.format(press=press)]
+    assert subprocess.run(command, capture_output=True, timeout=180).returncode == 130
+    run = bs.load(folder / "vee-run/run.npz")
+    assert run.ended == "interrupted"
+    assert run.steps > 0
 
 
 def test_help_imports_nothing_heavy():

@@ -1,14 +1,18 @@
 """The list of commands, and how errors end them."""
 
+import _thread
 import io
 import sys
+import threading
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 from backscope.cli import diagnose, example, explain, fit, lab, models, perceptron, sweep, train
 from backscope.errors import InputError
 
+_usual_hook = sys.unraisablehook
 app = App(
     name="backscope",
     help="A microscope and a doctor for backpropagation in small networks.",
@@ -26,10 +30,19 @@ for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)
 
 
+def repeat_lost_interrupt(lost: Any) -> None:
+    """Python drops a Ctrl-C that lands in a callback from C, as while a kernel is compiled."""
+    if issubclass(lost.exc_type, KeyboardInterrupt):
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        _usual_hook(lost)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a column name on a narrow console
+    sys.unraisablehook = repeat_lost_interrupt
     try:
         app(arguments, print_error=False, exit_on_error=False)
     except (InputError, CycloptsError) as error:
