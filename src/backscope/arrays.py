@@ -17,3 +17,10 @@ def sealed(array: _Array) -> _Array:
     """Make `array` read-only: a frozen dataclass guards its fields, not their contents."""
     array.flags.writeable = False
     return array
+
+
+def fixed_sample(count: int, most: int) -> Ints:
+    """At most `most` of `count` places, in order, and always the same ones."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

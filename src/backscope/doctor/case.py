@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from backscope.arrays import Floats, Ints
+from backscope.arrays import Floats, Ints, fixed_sample
 from backscope.data.dataset import Data
 from backscope.engine.machine import Machine
 from backscope.errors import InputError
@@ -81,7 +81,7 @@ class Case:
     @cached_property
     def judged_rows(self) -> Ints:
         """The places in `data` of the rows on which fits are compared."""
-        return _thinned(np.arange(len(self.data)), _MOST_JUDGED)
+        return fixed_sample(len(self.data), _MOST_JUDGED)
 
     @cached_property
     def judged(self) -> Data:
@@ -167,7 +167,9 @@ class Case:
         return 1.0 if self.classifies else Scaling.standard(self._targets).scale
 
     def _some(self, rows: Ints, most: int) -> Data:
-        return self.task.data.take(_thinned(rows, most)).with_classes(self.network.classes)
+        return self.task.data.take(rows[fixed_sample(len(rows), most)]).with_classes(
+            self.network.classes
+        )
 
 
 def _reading_logits(network: Network, data: Data, loss: str | None) -> Network:
@@ -197,9 +199,3 @@ def step_cost(task: Task) -> float:
 def affordable(task: Task, steps: float, seconds: float) -> int:
     """`steps`, or as many of them as fit in a budget of about `seconds`."""
     return max(1, int(min(steps, max(seconds * 1e9 / step_cost(task), 50))))
-
-
-def _thinned(rows: Ints, most: int) -> Ints:
-    if len(rows) <= most:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from backscope.arrays import Flags, Floats, sealed
+from backscope.arrays import Flags, Floats, fixed_sample, sealed
 from backscope.data.dataset import Data
 from backscope.engine import layout
 from backscope.engine.machine import Machine
@@ -32,7 +32,7 @@ class Rows:
         """At most `most` rows, always the same ones."""
         if len(self) <= most:
             return self
-        rows = np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
+        rows = fixed_sample(len(self), most)
         return Rows(self.x[rows], self.y[rows])
 
 

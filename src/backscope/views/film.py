@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from backscope.arrays import Floats, Ints
+from backscope.arrays import Floats, Ints, fixed_sample
 from backscope.data.dataset import Data
 from backscope.network.network import Network
 from backscope.training.run import Run
@@ -42,7 +42,7 @@ class Film:
         data, most = self.run.data, 1_500
         if len(data) <= most:
             return data
-        return data.take(np.sort(np.random.default_rng(0).choice(len(data), most, replace=False)))
+        return data.take(fixed_sample(len(data), most))
 
     def activity(self, inputs: Floats, layer: int, field: str = "out") -> Floats:
         """(frames, rows, units) of one layer, in training units."""
