@@ -3,13 +3,15 @@
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from backscope.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
 @contextmanager
@@ -17,6 +19,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a draft to write, with the same suffix, and move it over `path` if all goes well."""
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}{target.suffix}")
+    check_replaceable(path)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -30,6 +33,13 @@ def replacing(path: PathLike) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def check_replaceable(path: PathLike) -> None:
+    """Moving a draft over a file would succeed even if its owner had made it read-only."""
+    with suppress(OSError):  # it is not there, or the write will say what is wrong
+        if not (Path(path).stat().st_mode & _WRITE_BITS and os.access(path, os.W_OK)):
+            raise InputError(f"Cannot write {path}: the file is read-only.")
 
 
 def check_writable(folder: Path) -> None:

@@ -240,7 +240,7 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
         if not client.nthreads():
             print(f"Waiting for workers to join {address}.", file=sys.stderr)
         try:
-            yield client.get_executor(pure=False)
+            yield client.get_executor()
         except (CancelledError, dask.KilledWorker, ImportError) as error:
             raise InputError(f"The cluster at {address} could not finish: {error!r}") from error
 

@@ -1,17 +1,11 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
 
-import contextlib
-import functools
-import hashlib
-import inspect
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
-from numba.core.compiler_lock import global_compiler_lock
+
+from backscope.engine.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,20 +36,5 @@ def pasted(function: Function) -> Function:
 
 
 def _cached(dispatcher: Any, function: Function) -> Function:
-    # Numba watches only the function's own file, so a changed callee would go unnoticed.
-    # The cache folder is therefore named after all the sources beside it.
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("backscope")
-    folder = Path(root, _fingerprint(Path(inspect.getfile(function)).parent))
-    with global_compiler_lock, contextlib.suppress(RuntimeError):  # nowhere is writable
-        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            dispatcher.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = previous
+    dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
-
-
-@functools.cache
-def _fingerprint(package: Path) -> str:
-    sources = sorted({Path(__file__), *package.glob("*.py")})
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from backscope.engine.backprop import descend, take_steps
+from backscope.engine.cache import digest
 from backscope.engine.compiling import kernel
 from backscope.engine.layout import Layer, Plan
 
@@ -39,4 +40,6 @@ def _specialised(plan: Plan, layers: tuple[Layer, ...]) -> Kernel:
     def descend_known(_: Any, __: Any, numbers: Any, rows: Any, clock: Any, goal: Any) -> None:
         take_steps(plan, layers, numbers, rows, clock, goal)
 
+    # Machine code is linked by name, so two shapes' kernels must never share one.
+    descend_known.__qualname__ = f"descend_{digest(plan, layers)}"
     return kernel(descend_known)

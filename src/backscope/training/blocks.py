@@ -4,6 +4,7 @@ import functools
 import importlib.metadata
 import math
 import pickle
+import secrets
 import threading
 from collections.abc import Iterator
 
@@ -76,17 +77,22 @@ def train_block(members: Members, block: range, stop: threading.Event | None = N
     return summary[: len(block)]
 
 
-def packed(members: Members) -> tuple[str, bytes]:
-    """A sweep for another process. As bytes it is pickled once, and no executor looks inside."""
-    return version(), pickle.dumps(members)
+def packed(members: Members) -> tuple[str, bytes, str]:
+    """A sweep for another process. As bytes it is pickled once, and no executor looks inside.
+
+    Dask takes calls with equal arguments for one task, so a repeated sweep would inherit the
+    cancellations of an interrupted one. The random ticket tells them apart.
+    """
+    return version(), pickle.dumps(members), secrets.token_hex(8)
 
 
-def train_parcel(parcel: tuple[str, bytes], block: range) -> Values:
-    if parcel[0] != version():
+def train_parcel(parcel: tuple[str, bytes, str], block: range) -> Values:
+    sender, pickled, _ = parcel
+    if sender != version():
         raise InputError(
-            f"A worker has Backscope {version()}, but this is {parcel[0]}; install the same on all."
+            f"A worker has Backscope {version()}, but this is {sender}; install the same on all."
         )
-    return train_block(_unpacked(parcel[1]), block)
+    return train_block(_unpacked(pickled), block)
 
 
 _unpacked = functools.lru_cache(maxsize=1)(pickle.loads)  # a worker prepares the data only once
