@@ -157,25 +157,36 @@ def test_an_outlier_gets_no_kinks(place):
     assert line.lower_bound <= bs.fit(x, y, 2).sse <= line.sse
 
 
-@pytest.mark.parametrize("kinks", [[], [25]])
-def test_a_cliff_gets_no_kinks(kinks):
+@pytest.mark.parametrize(
+    ("shape", "slopes"),
+    [
+        (lambda x: np.where(x < 70, 0.5 * x, 100 - 0.5 * x), [0.5, -0.5]),
+        (lambda x: 5.0 * (x > 69), [0, 0]),
+        (lambda x: 0.1 * x - 5 * (x > 69) + np.abs(x - 25), [-0.9, 1.1, 1.1]),
+    ],
+)
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_jump_is_told_first_and_all_figures_are_of_one_line(shape, slopes, noise):
     x = np.arange(100)
-    y = 0.1 * x + 5 * (x > 69) + sum(np.abs(x - kink) for kink in kinks)
-    line = bs.fit(x, y + np.random.default_rng(0).normal(0, 0.1, 100))
-    assert line.kinks == pytest.approx(kinks, abs=2)
-    assert "1 jump (just before x = 70)" in str(line)
+    y = shape(x) + np.random.default_rng(0).normal(0, noise, 100)
+    line = bs.fit(x, y)
+    assert str(line).startswith("The data jumps: it has 1 jump (just before x = 70)")
+    assert line.choice.jumps == (70,)
+    assert np.delete(line.slopes, -2) == pytest.approx(slopes, abs=0.01)
+    drawn = eval(line.formula, {"x": x, "relu": lambda u: np.maximum(u, 0)})
+    assert line.sse == pytest.approx(np.sum((y - drawn) ** 2), abs=1e-12)
+    assert line.choice.sizes[line.choice.recommended].sse == line.sse
 
 
-def test_intervals_are_seeded_and_as_wide_as_the_scatter_of_fits():
-    line = bs.fit(*noisy(), 2)
-    spans = line.intervals(resamples=200, seed=1)
-    assert np.array_equal(spans.kinks, line.intervals(resamples=200, seed=1).kinks)
-    others = [bs.fit(*noisy(seed), 2, effort=0) for seed in range(60)]
-    for name in "kinks", "slopes":
-        low, high = getattr(spans, name).T
-        scatter = np.std([getattr(other, name) for other in others], axis=0)
-        assert ((low < getattr(line, name)) & (getattr(line, name) < high)).all()
-        assert high - low == pytest.approx(3.92 * scatter, rel=0.45)
+@pytest.mark.parametrize(("slopes", "kinks"), [([1, -0.5, 2], 2), ([-2], 0), ([0, 3], 1)])
+def test_the_formula_and_the_network_go_on_beyond_the_data(slopes, kinks):
+    x = np.arange(20.0, 50)
+    y = slopes[0] * x + np.maximum(x[:, None] - [30, 40][:kinks], 0) @ np.diff(slopes)
+    line, far = bs.fit(x, y, kinks, flat_first=slopes[0] == 0), np.array([-1e4, 0, 25, 1e4])
+    true = slopes[0] * far + np.maximum(far[:, None] - [30, 40][:kinks], 0) @ np.diff(slopes)
+    drawn = eval(line.formula, {"x": far, "relu": lambda u: np.maximum(u, 0)})
+    for values in line.predict(far), line.network.predict(far), drawn:
+        assert values == pytest.approx(true, abs=1e-6)
 
 
 def test_a_compact_date_is_a_day_and_not_a_year():

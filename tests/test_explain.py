@@ -114,3 +114,14 @@ def test_every_run_has_a_story_within_its_steps(name, options):
     assert story.phases
     assert all(0 <= event.step <= event.last_step <= run.steps for event in story.events)
     assert "nan" not in str(story)
+
+
+def test_a_story_says_only_what_happened():
+    stuck = bs.example("stuck")
+    third = stuck.network.origins_of(stuck.trace(np.arange(stuck.steps + 1)))[:, 2]
+    assert f"neuron 3 goes right to {third.max():.1f} and then back" in str(bs.story(stuck))
+    dead = bs.example("dead-neuron")
+    weight, told = dead.network.weights[1][0, 0], str(bs.story(dead))
+    assert dead.network.origins[1] == dead.start.origins[1]
+    assert "neuron 1 settles" in told and "Neuron 2 never moves" in told
+    assert f"it adds {weight:.3g} to the slope" in told and "slopes of" not in told

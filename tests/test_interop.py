@@ -1,7 +1,5 @@
 """People's own models in, and ours out."""
 
-import csv
-import io
 import json
 
 import numpy as np
@@ -10,7 +8,6 @@ import twin
 from needs import needs
 
 import backscope as bs
-from backscope.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Maximum iterations")
 
@@ -162,48 +159,6 @@ def test_a_formula_and_a_history(tmp_path):
     np.testing.assert_array_equal(table.T, [run.history.steps, run.history.losses])
     with pytest.raises(bs.InputError, match="Only a hinge network"):
         bs.formula(MODELS["two classes"]())
-
-
-@pytest.fixture
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    run = bs.train(bs.mlp([3, 9, 3]), bs.Data(X, LABELS, x_names=["a", "b", "c"], y_names=["size"]))
-    bs.save(run, "run.npz")
-    (tmp_path / "new.csv").write_text("@note,C,B,A\n=1+1,2,2,1\n007,,0,0\né,-2,2,-1\n")
-    return run
-
-
-def test_predict_matches_columns_and_keeps_text_inert(files, capfd):
-    assert files.network.predict([[1, 2, 2], [-1, 2, -2]]).tolist() == ["=high", "low"]
-    assert main(["predict", "run.npz", "new.csv"]) == 0
-    printed, notes = capfd.readouterr()
-    header, *rows = csv.reader(io.StringIO(printed))
-    assert header[:5] == ["'@note", "C", "B", "A", "predicted size"]
-    assert [row[:5] for row in rows] == [
-        ["'=1+1", "2", "2", "1", "'=high"],
-        ["007", "", "0", "0", ""],
-        ["é", "-2", "2", "-1", "low"],
-    ]
-    assert "no prediction for 1 row" in notes
-
-
-def test_a_workbook_holds_text_as_text(files):
-    assert main(["predict", "run.npz", "new.csv", "--out", "out.xlsx"]) == 0
-    sheet = needs("openpyxl").load_workbook("out.xlsx").active
-    assert [(cell.value, cell.data_type) for cell in sheet["A"][1:3]] == [
-        ("=1+1", "s"),
-        ("007", "s"),
-    ]
-    assert sheet["B2"].value == 2
-
-
-def test_no_command_overwrites_its_input(files, tmp_path, capsys):
-    (tmp_path / "link.csv").symlink_to("new.csv")
-    before = (tmp_path / "new.csv").read_bytes(), (tmp_path / "run.npz").read_bytes()
-    for command in "predict run.npz new.csv --out link.csv", "resume run.npz --out .":
-        assert main(command.split()) == 2
-        assert "overwrite the input" in capsys.readouterr().err
-    assert before == ((tmp_path / "new.csv").read_bytes(), (tmp_path / "run.npz").read_bytes())
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):

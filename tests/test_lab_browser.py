@@ -136,6 +136,9 @@ def test_uploads(visit):
     for contents, message in (b"", "empty"), (b"1" * (limits.LAB_UPLOAD_BYTES + 1), "10 MB"):
         upload("bad.csv", contents)
         expect(page.locator("#message")).to_contain_text(message)
+    page.click("#message button")
+    page.evaluate("upload({files: [new File([new Uint8Array(114e6)], 'huge.csv')]})")
+    expect(page.locator("#message")).to_contain_text("10 MB")
     assert page.url == address and not page.locator("img").count()
 
 

@@ -103,7 +103,7 @@ def test_views_suit_the_inputs_and_names_stay_text(opened, inputs, title, width)
     page = opened(bs.train(bs.mlp([inputs, 3, 1]), data, steps=50), width=width)
     fit = page.locator("[data-panel=fit]")
     expect(fit).to_contain_text(title)
-    expect(fit).to_contain_text(MARKUP[:16])
+    expect(fit).to_contain_text(MARKUP[:10])
     expect(page.locator(".explanation")).to_contain_text(f"{MARKUP}0 -> h1")
     assert not page.locator("img").count() and not overflows(page)
     assert page.requested == [page.url]
@@ -130,3 +130,10 @@ def test_bad_input_is_refused(tmp_path):
     with pytest.raises(bs.InputError, match="not a Shape"):
         bs.report(bs.hinge(2), tmp_path / "run.html")
     assert not list(tmp_path.iterdir())
+
+
+def test_show_says_where_the_page_is(monkeypatch, capsys):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", lambda address: opened.append(address) or True)
+    bs.show(bs.example("one-neuron", steps=5))
+    assert opened[0].removeprefix("file://") in capsys.readouterr().out

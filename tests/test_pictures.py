@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -85,3 +87,57 @@ def test_a_network_is_drawn_beside_its_graph(tmp_path):
     target = bs.hinge(weights=[2, -1, -2, -1], biases=[0, -1, -2, -3])
     diagram, _ = bs.plot(target, tmp_path / "c.png").axes
     assert {"2", "-1", "-2", "b = -3"} <= {text.get_text() for text in diagram.texts}
+
+
+@pytest.mark.parametrize(("inputs", "classes"), [(1, False), (2, True), (2, False), (3, False)])
+def test_held_out_rows_are_marked(inputs, classes):
+    data = bs.Data(X[:, :inputs], X[:, 0] > 0 if classes else X[:, 2])
+    run = bs.train(bs.mlp([inputs, 3, 1]), data, held_out=0.25, steps=9)
+    panel = views_of(run.network)["fit"](Film.paced(run, 5))
+    (marked,) = (mark for mark in panel.marks if getattr(mark, "diamonds", False))
+    assert marked.x.tolist() == X[run.task.held, 0 if inputs < 3 else 2].tolist()
+    assert "held-out rows" in [text for text, *_ in panel.legend()]
+
+
+def test_a_classifiers_held_out_rows_are_counted_apart(tmp_path):
+    labels = np.where(X[:, 0] + X[:, 1] > np.roll(X[:, 2], 1), "yes", "no")
+    run = bs.train(bs.mlp([3, 1]), bs.Data(X, labels), held_out=0.25, steps=50)
+    said, held, expected = run.network.predict(X), run.task.held, []
+    for rows in ~held, held:
+        pairs = [(actual, predicted) for actual in ("yes", "no") for predicted in ("no", "yes")]
+        expected += [str(np.sum((labels == a) & (said == p) & rows) or "") for a, p in pairs]
+        expected.append(f"{rows.sum()} {'held-out' if rows is held else 'training'} rows")
+    texts = bs.plot(run, tmp_path / "fit.png", view="fit").axes[0].texts
+    assert [text.get_text() for text in texts] == expected
+    assert run.held_out_accuracy == np.mean((said == labels)[held]) != run.accuracy
+    assert f"{run.held_out_accuracy:.1%} of the held-out rows" in str(bs.story(run))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "name", ["温度と湿度", "a long name " * 12 + "in kW", "\x1b[31mred\x07\u202e"]
+)
+def test_any_name_can_be_read(name, tmp_path):
+    data = bs.Data(X[:, 0], X[:, 1], x_names=[name], y_names=[name])
+    run = bs.train(bs.mlp([1, 2, 1]), data, steps=5)
+    figure = bs.plot(run, tmp_path / "run.png")  # a letter that is drawn as a box warns
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    for axes in figure.axes:
+        for text in axes.xaxis.label, axes.yaxis.label, *axes.texts:
+            box = text.get_window_extent(renderer)
+            assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
+            assert text.get_text().replace("\n", "").isprintable()
+    assert figure.axes[0].get_xlabel().endswith("in kW") == name.endswith("in kW")
+    assert all(line.isprintable() for line in f"{data}{bs.explain(run)}{bs.fit(data)}".split("\n"))
+
+
+def test_a_thousand_classes_take_memory_in_proportion_to_the_rows(tmp_path):
+    rng = np.random.default_rng(0)
+    data = bs.Data(rng.normal(size=(40_000, 3)), rng.integers(1_000, size=40_000), classes=True)
+    bs.train(bs.mlp([3, 4, 1_000]), data.take(np.arange(9)), steps=1)  # compiling is not counted
+    tracemalloc.start()
+    run = bs.train(bs.mlp([3, 4, 1_000]), data, steps=20)
+    bs.story(run), run.network.predict(data.x), bs.animate(run, tmp_path / "fit.gif", frames=3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6  # one matrix of rows by classes is 320 MB

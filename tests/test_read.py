@@ -1,7 +1,10 @@
 """Text files: each spelling of a table must give the values of the clean one."""
 
+import datetime
 import io
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,8 +16,7 @@ from needs import needs
 
 import backscope as bs
 from backscope import limits
-from backscope.data.formats import read_cells
-from backscope.data.reader import read_inputs
+from backscope.tables.formats import read_cells
 
 CLEAN = "load,sag\n1000,-0.5\n2000,1.25\n3000,1234.5\n"
 
@@ -183,7 +185,7 @@ def test_labels():
 def test_default_columns():
     data = read(",id,name,a,b,y,\n0,17,p,1,2,3,\n1,12,q,4,5,6,\n2,40,r,7,8,9,\n")
     assert (data.x_names, data.y_names) == (("a", "b"), ("y",))
-    assert "name (text)" in data.notes[1]
+    assert "name (identifiers or free text)" in data.notes[1]
     assert read("y,day\n5,2024-01-01\n6,2024-01-02\n").y.tolist() == [5, 6]
     assert read("site,2023,2024\na,1.5,2\nb,3,4\n", "2023", 3).y.tolist() == [2, 4]
 
@@ -261,19 +263,6 @@ def test_the_example_and_its_source():
     assert (getattr(bs, call.pop("call"))(**call).y == data.y).all()
 
 
-def test_inputs_for_predicting():
-    cells = read_cells(io.BytesIO(b"id;B;a\n007;1,5;2\n=A1;;3\n009;4;5\n"))
-    inputs = read_inputs(cells, ["a", "b"])
-    assert inputs.values.tolist() == [[2, 1.5], [5, 4]]
-    assert inputs.usable.tolist() == [True, False, True]
-    assert inputs.cells.rows()[:2] == [("007", "1,5", "2"), ("=A1", None, "3")]
-    for text in (b"a\n1.5\n2\n", b"a b\n1.5\n2\n"):
-        cells = read_cells(io.BytesIO(text))
-        assert read_inputs(cells, cells.names).values.tolist() == [[1.5], [2]]
-    with pytest.raises(bs.InputError, match="no column 'a'"):
-        read_inputs(cells, ["a"])
-
-
 @pytest.mark.parametrize("decimal", [None, ","])
 def test_a_workbooks_real_numbers_are_never_taken_for_thousands(decimal):
     book, file = needs("openpyxl").Workbook(), io.BytesIO()
@@ -290,3 +279,98 @@ def test_long_integers_keep_every_digit():
     stamps = [1_700_000_000_000_000_000 + 10 * i for i in range(5)]
     text = "t,v\n" + "".join(f"{stamp},{i % 2}.5\n" for i, stamp in enumerate(stamps)) + "NA,1\n"
     assert bs.read(io.BytesIO(text.encode()), x="t", y="v").x.tolist() == stamps
+
+
+def column(*cells, **options):
+    return read("x;y\n" + "".join(f"{cell};{i}\n" for i, cell in enumerate(cells)), **options)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["$5", "€6", "£7"], "several currencies"),
+        (["5 kg", "6 kg", "300 g"], "several units"),
+        (["1/31/65", "1/30/45"], "1965 or in 2065"),
+        (["Jan-24", "Jan-25", "Jan-26"], "a day or a year"),
+    ],
+)
+def test_a_doubt_is_named(cells, message):
+    with pytest.raises(bs.InputError, match=f"In column 'x'.*{message}"):
+        column(*cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["1/31/65", "1/31/70", "6/30/88", "1/31/05"], "1965-01-31"),
+        (["1/31/65", "1/31/1970", "1/31/2005"], "1965-01-31"),
+        (["1/31/35", "1/31/24", "1/31/29"], "2035-01-31"),
+        (["Jan-24", "Feb-24", "Mar-24"], "2024-01-01"),
+        (["Jan-98", "Jan-99", "Jan-00"], "1998-01-01"),
+    ],
+)
+def test_two_digit_years(cells, first):
+    assert str(column(*cells).x[0])[:10] == first
+
+
+def test_a_letter_after_a_small_number_makes_a_label_and_not_a_unit():
+    assert read("x,y\n1,1a\n2,2a\n3,3a\n4,1a\n").classes == ("1a", "2a", "3a")
+    assert column("1A", "2A", "1A", "2A").x_names == ("x = 2A",)
+    for cells in ["1m", "230m"], ["1V", "230V"], ["1 A", "230 A"]:
+        assert column(*cells).x.tolist() == [1, 230]
+
+
+def test_a_workbooks_durations_are_days():
+    book, file = needs("openpyxl").Workbook(), io.BytesIO()
+    book.active.append(["long", "clock", "early", "y"])
+    for hours in 36, 60:
+        time, early = datetime.time(hours // 6), datetime.date(1900, 3, hours // 6)
+        book.active.append([datetime.timedelta(hours=hours), time, early, 1])
+    book.save(file)
+    data = read(file.getvalue())
+    assert data.dates == (False, False, True)
+    assert data.inputs[:, :2].tolist() == [[1.5, 0.25], [2.5, pytest.approx(10 / 24)]]
+    assert column("36:00:00", "-6:00:00").x.tolist() == [1.5, -0.25]
+
+
+@pytest.mark.parametrize("brands", ["Shell Total BP Total Esso Total BP Shell", "BP Esso Q8 Total"])
+def test_a_brand_called_total_is_data(brands):
+    rows = [f"{brand},{7 * i % 5 + 1},{9 - i}" for i, brand in enumerate(brands.split())]
+    data = read("\n".join(["brand,pumps,sales", *rows]))
+    assert len(data) == len(rows)
+    assert "called Total as data" in " ".join(data.notes)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,1,2 b,3,4 Total,4,6 a,5,6 b,7,1 Total,12,7",
+        "Total,16,13 a,1,2 b,3,4 a,5,6 b,7,1",
+        "a,1,2 b,3,4 a,5,6 b,7,1 Total,,3.25",
+    ],
+)
+def test_totals_are_known_by_their_numbers(rows):
+    assert read("\n".join(["shop,x,y", *rows.split()])).y.tolist() == [2, 4, 6, 1]
+
+
+@pytest.mark.parametrize("name", ["^a$", "*", "^.*$"])
+def test_a_name_is_never_a_pattern(name, tmp_path):
+    assert read(f"{name},b,y\n1 kg,2,3\n4 kg,5,6\n").inputs.tolist() == [[1, 2], [4, 5]]
+    pl.DataFrame([pl.Series([1, 4]).alias(name), pl.Series("y", [3, 6])]).write_parquet(
+        tmp_path / "t"
+    )
+    assert bs.read(tmp_path / "t").x_names == (name,)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+def test_reading_in_a_forked_pool(tmp_path):
+    (tmp_path / "t.csv").write_text(CLEAN)
+    program = (
+        "import backscope as bs, multiprocessing\n"
+        "bs.read('t.csv')\n"
+        "with multiprocessing.get_context('fork').Pool(1) as pool:\n"
+        "    print(pool.apply_async(bs.read, ['t.csv']).get(60).y.tolist())\n"
+        "    pool.apply_async(bs.read, ['t.csv', 'lod'], error_callback=print).wait(60)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert done.stdout.startswith(b"[-0.5, 1.25, 1234.5]") and b"mean 'load'" in done.stdout

@@ -13,6 +13,9 @@ RUNS = {
     "labels": lambda: bs.train(
         bs.mlp([1, 3, 3], activation=bs.sigmoid(2, -1, 1)), bs.Data(range(9), list("aaébbébbé"))
     ),
+    "categories": lambda: bs.train(
+        bs.mlp([4, 1]), bs.Data([["abc"[i % 3], i or None] for i in range(9)], range(9))
+    ),
     "numbered classes": lambda: bs.train(bs.mlp([1, 3]), bs.Data(range(6), [4, 4, 7, 7, 9, 9])),
 }
 
@@ -101,3 +104,12 @@ def test_a_file_in_format_1_opens_replays_and_resumes():
     assert run.held_out_loss == pytest.approx(0.67310779820026, rel=1e-9)
     assert run.at(37).parameters.sum() == pytest.approx(-2.615423932534364, rel=1e-9)
     assert bs.resume(run, 20).loss == pytest.approx(0.5935682126978217, rel=1e-9)
+
+
+def test_a_file_in_format_1_is_saved_again_and_predicts_with_gaps(tmp_path):
+    old = bs.load(Path(__file__).parent / "data" / "format-1.npz")
+    bs.save(old, tmp_path / "run.npz")
+    new, mean = bs.load(tmp_path / "run.npz"), old.data.inputs[~old.task.held, 1].mean()
+    assert bs.resume(new, 20).loss == bs.resume(old, 20).loss
+    chances = new.network.probabilities([[0.5, None], [0.5, mean]])
+    assert chances[0] == pytest.approx(chances[1])

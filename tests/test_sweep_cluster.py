@@ -61,6 +61,14 @@ def test_a_cluster_loses_a_worker_midway(local, capsys):
         assert killed and killed[0] not in client.nthreads()
         assert same(grid, local)
         assert grid.run(-1).loss == grid.losses[-1]
+
+        def interrupt(done, total):
+            raise KeyboardInterrupt
+
+        for _ in range(3):  # at once, while the cluster still knows the cancelled tasks
+            with pytest.raises(KeyboardInterrupt):
+                bs.sweep(bs.hinge(3), DATA, executor=executor, progress=interrupt, **LONG)
+        assert same(bs.sweep(bs.hinge(3), DATA, executor=executor, **LONG), local)
         assert main([*LINE.split(), "--no-files", "--scheduler", cluster.scheduler_address]) == 0
     assert json.loads(capsys.readouterr().out)["best"]["loss"] == local.losses.min()
 

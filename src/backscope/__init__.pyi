@@ -2,7 +2,6 @@ from .brokenline.fitting import fit as fit
 from .brokenline.line import BrokenLine as BrokenLine
 from .data.dataset import Data as Data
 from .data.formula import sample as sample
-from .data.reader import read as read
 from .doctor.cure import Cure as Cure
 from .doctor.diagnosing import diagnose as diagnose
 from .doctor.findings import Diagnosis as Diagnosis
@@ -25,6 +24,9 @@ from .network.building import hinge as hinge
 from .network.building import mlp as mlp
 from .network.network import Network as Network
 from .network.shape import Shape as Shape
+from .runfile.reading import load as load
+from .runfile.writing import save as save
+from .tables.reader import read as read
 from .threshold.counting import threshold_functions as threshold_functions
 from .threshold.unit import perceptron as perceptron
 from .threshold.xor import xor as xor
@@ -32,8 +34,6 @@ from .training.grid import Grid as Grid
 from .training.recording import Interrupted as Interrupted
 from .training.run import Run as Run
 from .training.script import script as script
-from .training.storage import load as load
-from .training.storage import save as save
 from .training.sweeping import sweep as sweep
 from .training.training import resume as resume
 from .training.training import train as train

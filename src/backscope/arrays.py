@@ -24,3 +24,8 @@ def fixed_sample(count: int, most: int) -> Ints:
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def one_hot(places: Values, outputs: int) -> Floats:
+    """The targets for classes at these places: an output for each, or one for the second of two."""
+    return np.asarray(places.reshape(-1, 1) == np.arange(outputs) + (outputs == 1), np.float64)

@@ -1,15 +1,25 @@
 """The error that bad input raises, and the checks that many parts share."""
 
 import difflib
+import functools
 import importlib
+import inspect
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import ModuleType
+from typing import ParamSpec, TypeVar
+
+_Given = ParamSpec("_Given")
+_Result = TypeVar("_Result")
 
 
 class InputError(ValueError):
     """Bad input. The message names what arrived, what was wanted and what to try."""
+
+
+class UnknownKeyword(InputError, TypeError):
+    """Also what Python itself would raise."""
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
@@ -47,6 +57,23 @@ def real(what: str, value: object, least: float = -math.inf, below: float = math
         below < math.inf
     )
     raise InputError(f"{what} must be a finite number{''.join(bounds)}, but it is {value!r}.")
+
+
+def checks_keywords(function: Callable[_Given, _Result]) -> Callable[_Given, _Result]:
+    """Make a keyword that `function` lacks bad input, with the nearest one that it has."""
+    parameters = inspect.signature(function).parameters.values()
+    known = [each.name for each in parameters if each.kind != each.POSITIONAL_ONLY]
+
+    if any(each.kind == each.VAR_KEYWORD for each in parameters):
+        return function
+
+    @functools.wraps(function)
+    def checked(*arguments: _Given.args, **keywords: _Given.kwargs) -> _Result:
+        for name in keywords.keys() - known:
+            raise UnknownKeyword(*unknown("option", name, known).args)
+        return function(*arguments, **keywords)
+
+    return checked
 
 
 def extra(module: str, name: str) -> ModuleType:

@@ -1,5 +1,6 @@
 """Writing a file so that a failure leaves the earlier one whole."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -49,3 +50,10 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"Cannot write into {folder}: {existing} is a file.")
     if not os.access(existing, os.W_OK):
         raise InputError(f"Cannot write into {folder}: permission denied.")
+
+
+def file_id(path: PathLike | None) -> str:
+    """Stands for a file's whole path, so that a saved run knows the file but does not tell it."""
+    if path in (None, "-"):
+        return ""
+    return hashlib.sha256(os.fsencode(Path(path or "").expanduser().resolve())).hexdigest()[:24]

@@ -1,8 +1,13 @@
 """Numbers, lists and tables as people read them."""
 
 import html
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+# Characters that a terminal would obey, and those that turn the direction of the text after them.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def number(value: float, digits: int = 3, sign: bool = False) -> str:
@@ -26,7 +31,25 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    """Long names often differ only at their end, so it is the middle that goes."""
+    return text if len(text) <= most else f"{text[: most - 1 - most // 3]}…{text[-(most // 3) :]}"
+
+
+def printable(text: str) -> str:
+    """With each control character written as Python would write it, such as \\x1b."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def width_of(text: str) -> int:
+    """In the cells of a terminal, where a Japanese character takes two."""
+    if text.isascii():
+        return len(text)
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+    return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
 
 
 @dataclass(frozen=True)
@@ -37,9 +60,14 @@ class Table:
     rows: Sequence[Sequence[str]]
 
     def __str__(self) -> str:
-        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
-        lines = [self.header, ["-" * width for width in widths], *self.rows]
-        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+        header, *rows = ([printable(cell) for cell in row] for row in (self.header, *self.rows))
+        widths = [max(map(width_of, column)) for column in zip(header, *rows, strict=True)]
+
+        def padded(cell: str, width: int) -> str:
+            return cell + " " * (width - width_of(cell))
+
+        lines = [header, ["-" * width for width in widths], *rows]
+        return "\n".join("  ".join(map(padded, line, widths)).rstrip() for line in lines)
 
     def _repr_html_(self) -> str:
         def row(tag: str, cells: Sequence[str]) -> str:
@@ -51,7 +79,7 @@ class Table:
 
 def escaped(text: str) -> str:
     """`text` for HTML. A dollar gets an element of its own, or a pair would be typeset as TeX."""
-    return html.escape(text).replace("$", "<span>$</span>")
+    return html.escape(printable_lines(text)).replace("$", "<span>$</span>")
 
 
 class Printable:
@@ -61,7 +89,7 @@ class Printable:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(str, self.blocks()))
+        return "\n\n".join(printable_lines(str(block)) for block in self.blocks())
 
     def _repr_html_(self) -> str:
         return "".join(

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from backscope.arrays import Ints
-from backscope.brokenline.optimum import Optimum, judged, optimum, room_for
+from backscope.brokenline.optimum import Optimum, optimum, room_for
 from backscope.brokenline.sample import Sample
-from backscope.brokenline.search import Progress, solved
+from backscope.brokenline.search import Progress
 from backscope.wording import Table, number
 
 _MOST_OUTLIERS = 5
-_MOST_JUMPS = 3
 _OUTLIER = 25  # an outlier adds this many times the error of an ordinary row
+_JUMP = 5  # deviations of the noise, by which a jump outruns the slopes on both sides
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,10 @@ class Size:
     """The best line found with at most this many kinks."""
 
     kinks: int
-    sse: float  # without the outliers and jumps
+    sse: float  # over every row
+    sse_without_outliers: float
     score: float  # lower is better
-    cliff: bool  # it spends kinks on a segment with under three different x
+    cliff: bool  # it bends for under three different x, and not for a jump
 
 
 @dataclass(frozen=True)
@@ -32,47 +33,46 @@ class Choice:
 
     sizes: tuple[Size, ...]
     recommended: int
-    outliers: tuple[int, ...]  # rows, from 0, that were set aside while choosing
-    jumps: tuple[int, ...]  # the first row after each cliff that was levelled while choosing
+    outliers: tuple[int, ...]  # rows, from 0, that every line was fitted without
+    jumps: tuple[int, ...]  # the first row after each jump that the recommended line climbs
 
     def table(self) -> Table:
         least = self.sizes[self.recommended].score
-        rows = [
-            (
-                str(size.kinks),
-                number(size.sse, 5),
-                f"{size.score - least:.1f}",
-                "recommended"
-                if size.kinks == self.recommended
-                else "bends for one or two points" * size.cliff,
-            )
-            for size in self.sizes
-        ]
-        return Table(("kinks", "sse", "score", ""), rows)
+        remarks = ["bends for one or two points" if size.cliff else "" for size in self.sizes]
+        remarks[self.recommended] = "recommended"
+        columns = {
+            "kinks": [str(size.kinks) for size in self.sizes],
+            "sse": [number(size.sse, 5) for size in self.sizes],
+            "without outliers": [number(size.sse_without_outliers, 5) for size in self.sizes],
+            "score": [f"{size.score - least:.1f}" for size in self.sizes],
+            "": remarks,
+        }
+        if not self.outliers:
+            del columns["without outliers"]
+        return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def choose(sample: Sample, most: int, effort: float, progress: Progress) -> tuple[Optimum, Choice]:
-    """Fit each size, and recommend the lowest score among those without a cliff."""
+def choose(
+    sample: Sample, most: int, effort: float, progress: Progress
+) -> tuple[Optimum, Sample, Choice]:
+    """Fit each size, and recommend the lowest score among those without a cliff.
+
+    The line comes with the sample that it was fitted to, which lacks the outliers.
+    """
     most = room_for(sample, max(0, min(most, (len(sample.rows.x) - 4) // 2)))
     clean, outliers = _without_outliers(sample, most)
-    jumps: list[int] = []
-    while True:
-        lines = [optimum(clean, kinks, 0) for kinks in range(room_for(clean, most) + 1)]
-        sizes = [_size(clean, kinks, line) for kinks, line in enumerate(lines)]
-        rows, jump = clean.rows, _jump(clean, lines[min(sizes, key=lambda size: size.score).kinks])
-        if jump is None or len(jumps) == _MOST_JUMPS:
-            break
-        row, height = jump
-        jumps.append(int(rows.places[row]))
-        levelled = rows.y - height * (rows.x >= rows.x[row])
-        clean = Sample(rows._replace(y=levelled), sample.constraints)
+
+    def measured(kinks: int, line: Optimum) -> Size:
+        sse = float(line.polyline.misses(sample.rows).sum()) if outliers else line.sse
+        return Size(kinks, sse, line.sse, _score(clean, kinks, line), _has_cliff(clean, line))
+
+    sizes = [measured(k, optimum(clean, k, 0)) for k in range(room_for(clean, most) + 1)]
     kinks = min(sizes, key=lambda size: (size.cliff, size.score)).kinks
-    line = optimum(sample, kinks, effort, progress)
-    if clean is sample:
-        sizes[kinks] = _size(sample, kinks, line)
-    elif kinks:
-        line = _with_kinks_of(lines[kinks], sample, line)
-    return line, Choice(tuple(sizes), kinks, outliers, tuple(sorted(set(jumps))))
+    line = optimum(clean, kinks, effort, progress)
+    sizes[kinks] = measured(kinks, line)
+    after = [clean.x[line.cuts[j] // 2 + 1] * clean.x_unit for j in _jumps(clean, line)]
+    jumps = clean.rows.places[clean.rows.x.searchsorted(after)]
+    return line, clean, Choice(tuple(sizes), kinks, outliers, tuple(jumps.tolist()))
 
 
 def _points(line: Optimum) -> Ints:
@@ -80,30 +80,32 @@ def _points(line: Optimum) -> Ints:
     return (line.cuts[1:] + 1) // 2 - line.cuts[:-1] // 2
 
 
-def _jump(sample: Sample, line: Optimum) -> tuple[int, float] | None:
-    """The first row after a cliff between two points, and the cliff's height, if there is one."""
-    if sample.constraints.through:  # moving part of the data would move it from that point
-        return None
-    points, rows, slopes = _points(line), sample.rows, line.polyline.slopes
-    noise = math.sqrt(line.sse / rows.weight.sum())
+def _jumps(sample: Sample, line: Optimum) -> list[int]:
+    """The segments that climb or drop from one point to the next, between two proper ones."""
+    points, slopes = _points(line), line.polyline.slopes
+    noise = math.sqrt(line.sse / sample.rows.weight.sum())
+    found = []
     for j in range(1, len(points) - 1):
         if points[j] == 2 and min(points[j - 1], points[j + 1]) > 2:
-            ends = sample.x[line.cuts[j] // 2 :][:2] * sample.x_unit
             steeper = slopes[j] - slopes[[j - 1, j + 1]]
             heights = steeper * np.diff(line.polyline.corners)[j]
-            if heights.min() > 5 * noise or heights.max() < -5 * noise:
-                return int(rows.x.searchsorted(ends[1])), float(heights.mean())
-    return None
+            if heights.min() > _JUMP * noise or heights.max() < -_JUMP * noise:
+                found.append(j)
+    return found
 
 
-def _size(sample: Sample, kinks: int, line: Optimum) -> Size:
-    # Schwarz's criterion, where a kink costs three parameters because its place is the best of
-    # many. The last factor guards small samples.
+def _has_cliff(sample: Sample, line: Optimum) -> bool:
+    points = np.delete(_points(line), _jumps(sample, line))
+    return len(points) > 1 and bool(points.min() < 3)
+
+
+def _score(sample: Sample, kinks: int, line: Optimum) -> float:
+    """Schwarz's criterion, where a kink costs three parameters because its place is the best of
+    many. The last factor guards small samples.
+    """
     n = len(sample.rows.x)
     error = max(line.sse / sample.error_unit, sample.exact)
-    score = n * math.log(error / n) + 3 * kinks * math.log(n) * n / max(1, n - 2 * kinks - 2)
-    points = _points(line)
-    return Size(kinks, line.sse, score, len(points) > 1 and bool(points.min() < 3))
+    return n * math.log(error / n) + 3 * kinks * math.log(n) * n / max(1, n - 2 * kinks - 2)
 
 
 def _without_outliers(sample: Sample, kinks: int) -> tuple[Sample, tuple[int, ...]]:
@@ -135,17 +137,3 @@ def _without_outliers(sample: Sample, kinks: int) -> tuple[Sample, tuple[int, ..
         stiff, line = fewer, after
     clean = Sample(stiff.rows, sample.constraints) if outliers else sample
     return clean, tuple(sorted(outliers))
-
-
-def _with_kinks_of(clean: Optimum, sample: Sample, best: Optimum) -> Optimum:
-    """`best`, unless outliers or jumps drew its kinks away; then all rows at clean's kinks."""
-    kinks = clean.polyline.corners[1:-1] / sample.x_unit
-    cuts = np.array([0, *(2 * sample.x.searchsorted(kinks) + 1), 2 * len(sample.x)])
-    cuts[1:-1] -= sample.x[cuts[1:-1] // 2] != kinks
-    if len(cuts) == len(best.cuts) and (np.abs(best.cuts - cuts)[1:] < np.diff(cuts) / 4).all():
-        return best
-    problem = min(sample.problems, key=lambda problem: solved(problem, cuts)[0].error)
-    if solved(problem, cuts)[0].error == np.inf:
-        return best
-    bound = max(0.0, best.lower_bound / sample.error_unit - sample.scatter)
-    return judged(sample, sample.polyline(problem, cuts), cuts, bound)

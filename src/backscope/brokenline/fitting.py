@@ -8,12 +8,13 @@ from backscope.brokenline.line import BrokenLine
 from backscope.brokenline.optimum import optimum, room_for
 from backscope.brokenline.sample import Axis, Constraints, Sample, rows_of
 from backscope.brokenline.search import Progress
-from backscope.errors import InputError, one_of, real, whole
+from backscope.errors import InputError, checks_keywords, one_of, real, whole
 from backscope.wording import counted
 
 _DIRECTIONS = {"increasing": (1.0,), "decreasing": (-1.0,), "either": (1.0, -1.0)}
 
 
+@checks_keywords
 def fit(
     x: Any,
     y: Any = None,
@@ -57,8 +58,8 @@ def fit(
     sample = Sample(rows, constraints)
     _check_room(sample, kinks or 0)
     if kinks is None:
-        best, choice = choose(sample, most, effort, progress)
-        return BrokenLine(data, choice.recommended, choice, best, axis, rows, constraints)
+        best, sample, choice = choose(sample, most, effort, progress)
+        return BrokenLine(data, choice.recommended, choice, best, axis, sample.rows, constraints)
     best = optimum(sample, kinks, effort, progress)
     return BrokenLine(data, kinks, None, best, axis, rows, constraints)
 

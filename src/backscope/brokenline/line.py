@@ -1,23 +1,24 @@
 """A fitted broken line, and how it reads."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from backscope import limits
 from backscope.arrays import Floats, Values, sealed
-from backscope.brokenline.bootstrap import Intervals, bootstrap
 from backscope.brokenline.choosing import Choice
+from backscope.brokenline.intervals import Intervals, profile
 from backscope.brokenline.optimum import Optimum
-from backscope.brokenline.sample import Axis, Constraints, Rows
+from backscope.brokenline.sample import Axis, Constraints, Rows, Sample
 from backscope.brokenline.search import Progress
 from backscope.data.dataset import Data
 from backscope.errors import InputError, real, whole
+from backscope.network.building import hinge, mlp
+from backscope.network.formula import formula_of
+from backscope.network.network import Network
+from backscope.network.scaling import Scaling
 from backscope.wording import Printable, Table, counted, listed, number
-
-if TYPE_CHECKING:
-    from backscope.network.network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +30,7 @@ class BrokenLine(Printable):
     choice: Choice | None  # the table of sizes, if `fit` chose the number of kinks
     _best: Optimum
     _axis: Axis
-    _rows: Rows
+    _rows: Rows  # those that it was fitted to
     _constraints: Constraints
 
     @property
@@ -52,8 +53,8 @@ class BrokenLine(Printable):
 
     @property
     def sse(self) -> float:
-        """The sum of squared errors, each times its weight."""
-        return self._best.sse
+        """The sum of squared errors over every row, each times its weight."""
+        return self.choice.sizes[self.most_kinks].sse if self.choice else self._best.sse
 
     @property
     def lower_bound(self) -> float:
@@ -63,7 +64,12 @@ class BrokenLine(Printable):
     @property
     def proved(self) -> bool:
         """Whether `lower_bound` meets `sse`, to one part in 10^8 or the rounding of the data."""
-        return self._best.proved
+        return self._best.proved and not self.outliers
+
+    @property
+    def outliers(self) -> tuple[int, ...]:
+        """The rows, from 0, that the line was fitted without. None if `kinks` was given."""
+        return self.choice.outliers if self.choice else ()
 
     @property
     def residuals(self) -> Floats:
@@ -73,7 +79,7 @@ class BrokenLine(Printable):
     def predict(self, x: Any) -> Floats:
         """The line at `x`. Beyond the data, the first and last segments go on."""
         if isinstance(x, Data):
-            x = x.x
+            x = x.without_guesses()[0].x
         elif np.ndim(x) == 0:
             return self.predict([x])[0]  # type: ignore[no-any-return]
         return self._best.polyline.at(self._axis.offsets(x))
@@ -81,46 +87,58 @@ class BrokenLine(Printable):
     @property
     def formula(self) -> str:
         """The line as an expression in x (for dates, days since 1970) that `sample` accepts."""
-        corners, heights, slopes = self._best.polyline
-        places = (corners + self._axis.number).tolist()
-        shifted = [f"x {_signed(repr(-place + 0.0))}" if place else "x" for place in places]
-        terms = [f"{_signed(f'{slopes[0]:.12g}')}*({shifted[0]})"] if slopes[0] else []
-        for turn, inside in zip(np.diff(slopes), shifted[1:], strict=False):
-            terms.append(f"{_signed(f'{turn:.12g}')}*relu({inside})")
-        return " ".join([f"{heights[0] + 0.0:.15g}", *terms]).replace("*(x)", "*x")
+        return formula_of(self.network)
 
     @property
-    def network(self) -> "Network":
-        """The same line as a hinge network, scaled to the data and so ready to train from.
+    def network(self) -> Network:
+        """The same line, beyond the data too, as a scaled network that is ready to train from.
 
-        It has a neuron for each kink, and one at the left end unless the line starts flat.
-        Left of the data it is flat, as every hinge network is.
+        It has a ReLU neuron for each kink, and one that faces left for the first segment. A line
+        that starts flat needs no such neuron, and is a hinge network.
         """
-        from backscope.network.building import hinge
-        from backscope.network.scaling import Scaling
-
         corners, heights, slopes = self._best.polyline
-        used = slice(int(slopes[0] == 0 and len(slopes) > 1), None)
-        x, y = Scaling.standard(self.data.inputs), Scaling.standard(self.data.targets)
-        network = hinge(
-            weights=np.diff(slopes, prepend=0)[used] * x.scale / y.scale,
-            biases=(x.offset - self._axis.number - corners[:-1][used]) / x.scale,
-            output_bias=float(y.to_training(heights[:1])[0]),
+        first = int(len(slopes) > 1)  # a straight line is taken to turn at its left end
+        # Powers of two, and offsets that the line itself uses, so that no digit is lost.
+        x_unit, y_unit = (
+            2.0 ** round(np.log2(Scaling.standard(values).scale[0]))
+            for values in (self.data.inputs, self.data.targets)
         )
-        names = {name: getattr(self.data, name) for name in ("x_names", "y_names", "dates")}
-        return replace(network, x_scaling=x, y_scaling=y, **names)
+        origins = corners[first:-1] / x_unit
+        turns = np.diff(slopes[first:], prepend=0) * x_unit / y_unit
+        if slopes[0]:
+            facing = np.array([-1.0, *np.ones(len(origins))])
+            weights = [facing[:, None], [[-slopes[0] * x_unit / y_unit, *turns]]]
+            biases = [-facing * [origins[0], *origins], [0.0]]
+            network = mlp(weights=weights, biases=biases, activation="relu")
+        else:
+            network = hinge(weights=turns, biases=-origins, output_bias=0.0)
+        return replace(
+            network,
+            x_scaling=Scaling(np.array(self._axis.number), np.array(x_unit)),
+            y_scaling=Scaling(heights[first], np.array(y_unit)),
+            encoding=self.data.encoding,
+            y_names=self.data.y_names,
+        )
 
     def intervals(
         self, level: float = 0.95, resamples: int = 500, seed: int = 0, progress: Progress = None
     ) -> Intervals:
-        """Bootstrap intervals for each kink and for each segment's slope."""
+        """Confidence intervals for each kink and for each segment's slope.
+
+        The search for their ends draws `resamples` sets of kinks a round, by `seed`. Neither
+        changes the result by more than about a hundredth of an interval's width.
+
+        >>> import backscope as bs
+        >>> line = bs.fit(bs.sample("abs(x - 1)", noise=0.1), kinks=1)
+        >>> line.intervals().kinks.round(2)
+        array([[0.97, 1.02]])
+        """
         if real("level", level, 0, 1) == 0:
             raise InputError("level must be over 0, such as 0.95.")
-        return bootstrap(
+        return profile(
             self._best,
+            Sample(self._rows, self._constraints),
             self._axis,
-            self._rows,
-            self._constraints,
             level=level,
             resamples=whole("resamples", resamples, 20, limits.RESAMPLES),
             seed=whole("seed", seed),
@@ -161,9 +179,10 @@ class BrokenLine(Printable):
         lines = f"line with up to {counted(self.most_kinks, 'kink')}"
         lines = lines if self.most_kinks else "straight line"
         lines += " under these constraints" * (self._constraints != Constraints())
-        if self.proved:
+        lines += " on those rows" * bool(self.outliers)
+        if self._best.proved:
             return f"Proved: no {lines} does better."
-        gap = number(100 * (1 - self.lower_bound / self.sse), 2 + (self.lower_bound == 0))
+        gap = number(100 * (1 - self.lower_bound / self._best.sse), 2 + (self.lower_bound == 0))
         return (
             f"Not proved: the best {lines} has an sse of at least "
             f"{number(self.lower_bound, 5)}, up to {gap}% lower."
@@ -173,33 +192,38 @@ class BrokenLine(Printable):
         kinks = len(self.kinks)
         what = f"A broken line with {counted(kinks, 'kink')}" if kinks else "A straight line"
         where = f", at {listed(self.worded(self.kinks))}" if kinks else ""
+        error = f"The sum of squared errors (sse) is {number(self.sse, 5)}"
+        if self.outliers:
+            error += f" over all rows, and {number(self._best.sse, 5)} over those it was fitted to"
         spare = " More kinks would not lower it." * (kinks < self.most_kinks and self.proved)
-        blocks: list[str | Table] = [
+        return [
+            *self._surprises(),
             f"{what}{where}: {self.data.y_names[0]} against {self.data.x_names[0]}, "
-            f"{counted(len(self._rows.x), 'row')}.",
+            f"{counted(len(self._rows.x) + len(self.outliers), 'row')}.",
             self.table(intervals),
             f"  y = {self.formula}" + "  (x in days since 1970)" * self._axis.dates,
-            f"The sum of squared errors (sse) is {number(self.sse, 5)}.{spare} {self.verdict}",
+            f"{error}.{spare} {self.verdict}",
+            *([self.choice.table()] if self.choice else []),
         ]
-        if self.choice:
-            blocks += [self.choice.table(), *self._set_aside(self.choice)]
-        return blocks
 
-    def _set_aside(self, choice: Choice) -> list[str]:
-        x, name = self.data.x.ravel(), self.data.x_names[0]
-        kinds = (choice.outliers, "outlier", "at"), (choice.jumps, "jump", "just before")
-        parts = [
-            f"{counted(len(rows), noun)} ({where} {name} = {listed(self.worded(x[list(rows)]))})"
-            for rows, noun, where in kinds
-            if rows
-        ]
-        sentence = (
-            f"The table and the recommendation disregard {listed(parts)}; the line and its sse "
-            "count every row. Give the number of kinks to get the least sse."
-        )
-        return [sentence] if parts else []
+    def _surprises(self) -> list[str]:
+        """What the reader should know before the figures."""
 
+        def at(rows: tuple[int, ...]) -> str:
+            return (
+                f"{self.data.x_names[0]} = {listed(self.worded(self.data.x.ravel()[list(rows)]))}"
+            )
 
-def _signed(text: str) -> str:
-    text = text.removesuffix(".0")
-    return f"- {text[1:]}" if text.startswith("-") else f"+ {text}"
+        sentences = []
+        if self.choice and (jumps := self.choice.jumps):
+            sentences.append(
+                f"The data jumps: it has {counted(len(jumps), 'jump')} (just before {at(jumps)}). "
+                "A broken line is continuous, so it takes two kinks and a steep segment to cross "
+                "a jump, and that segment's slope says only how close the two rows are."
+            )
+        if self.outliers:
+            sentences.append(
+                f"The line was fitted without {counted(len(self.outliers), 'outlier')} (at "
+                f"{at(self.outliers)}). Give the number of kinks to fit every row."
+            )
+        return sentences

@@ -39,10 +39,10 @@ def optimum(sample: Sample, kinks: int, effort: float, progress: Progress = None
                 problem, found = directed, better
     found = _without_idle_kinks(sample, problem, found)
     polyline = sample.polyline(problem, found.cuts)
-    return judged(sample, polyline, found.cuts, bound)
+    return _judged(sample, polyline, found.cuts, bound)
 
 
-def judged(sample: Sample, polyline: Polyline, cuts: Ints, bound: float) -> Optimum:
+def _judged(sample: Sample, polyline: Polyline, cuts: Ints, bound: float) -> Optimum:
     """Measure the line on the rows themselves, and compare it with a kernel's bound."""
     sse, slack = float(polyline.misses(sample.rows).sum()), sample.slack(bound)
     lower = max(0.0, min(sse, sample.sse(bound - 0.1 * slack)))  # the bound is rounded too

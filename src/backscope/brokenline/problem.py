@@ -87,3 +87,10 @@ def fill_tree(tree: Floats) -> None:
     """Overwrite the inner rows from the leaves."""
     for i in range(len(tree) // 2 - 1, 0, -1):
         store(tree, i, merged(load(tree, 2 * i), load(tree, 2 * i + 1)))
+
+
+@kernel
+def fill_sums(tree: Floats, starts: Ints, ends: Ints, sums: Floats) -> None:
+    """Overwrite each row of `sums` with those between a start and its end."""
+    for i in range(len(starts)):
+        store(sums, i, between(tree, starts[i], ends[i]))

@@ -106,13 +106,15 @@ def rows_of(x: Any, y: Any, sample_weight: Any) -> tuple[Data, Axis, Rows]:
     data = x if isinstance(x, Data) else Data(x, y, classes=False)
     if data.classes:
         raise InputError(f"A broken line needs numbers, but {data.y_names[0]} holds class labels.")
+    weight = _weights(sample_weight, len(data))
+    data, whole = data.without_guesses()
+    weight = weight[whole]
     for what, names in ("x", data.x_names), ("y", data.y_names):
         if len(names) > 1:
             raise InputError(
                 f"A broken line has one {what}, but there are {len(names)}: {listed(names)}. "
                 f"Choose one column as {what}."
             )
-    weight = _weights(sample_weight, len(data))
     index = np.flatnonzero(weight > 1e-100 * weight.max())  # less adds nothing, and overflows
     given = data.x.ravel() if data.x.dtype.kind in "Miu" else data.inputs[:, 0]
     axis = Axis(np.partition(given[index], len(index) // 2)[len(index) // 2])

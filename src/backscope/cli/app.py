@@ -2,6 +2,7 @@
 
 import _thread
 import io
+import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from backscope.cli import diagnose, example, explain, fit, lab, models, perceptron, sweep, train
 from backscope.errors import InputError
+from backscope.wording import printable
 
 _usual_hook = sys.unraisablehook
 app = App(
@@ -45,8 +47,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     sys.unraisablehook = repeat_lost_interrupt
     try:
         app(arguments, print_error=False, exit_on_error=False)
+        sys.stdout.flush()
     except (InputError, CycloptsError) as error:
-        print(f"backscope: {error}", file=sys.stderr)
+        print(f"backscope: {printable(str(error))}", file=sys.stderr)
         return 2
     except MemoryError:
         print("backscope: There is not enough memory for this.", file=sys.stderr)
@@ -55,5 +58,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("backscope: Interrupted.", file=sys.stderr)
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        sys.stdout = None
+        # What is still buffered would fail once more, as Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:  # such as a full disk under standard output
+        print(f"backscope: {error}", file=sys.stderr)
+        return 1
     return 0

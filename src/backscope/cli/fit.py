@@ -38,8 +38,7 @@ class Points(Reading):
         settings["y"] = [self.y, weights]
         both = bs.read(file, classes=False, **settings)
         y, weight = both.targets.T
-        data = bs.Data(both.x, y, x_names=both.x_names, y_names=both.y_names[:1], notes=both.notes)
-        return data, weight
+        return both.replacing(y=y, targets=y[:, None], y_names=both.y_names[:1]), weight
 
 
 @Parameter(name="*", group="The line")
@@ -63,7 +62,7 @@ class Wishes:
     "increasing, decreasing or either."
 
 
-@Parameter(name="*", group="Bootstrap intervals")
+@Parameter(name="*", group="Confidence intervals")
 @dataclass(frozen=True, kw_only=True)
 class Resampling:
     intervals: Flag = False
@@ -71,9 +70,9 @@ class Resampling:
     level: float | None = None
     "By default, 0.95."
     resamples: int | None = None
-    "By default, 500."
+    "Sets of kinks drawn in each round of the search for the ends. By default, 500."
     seed: int | None = None
-    "Of the resamples."
+    "Of those draws."
 
 
 def fit(
@@ -102,19 +101,20 @@ def fit(
         raise InputError("--svg goes with --out, which names the folder for the picture.")
     data, weights = points.read(str(file))
     with Output(json, file) as output:
-        output.notes(data.notes)
         with progress("Proving") as update:
             line = bs.fit(data, sample_weight=weights, progress=update, **given(wishes))
+        output.notes(line.data.notes)
         output.facts |= _facts(line)
         settings, intervals = given(resampling), None
         if settings.pop("intervals") or settings:
-            with progress("Resampling") as update:
+            with progress("Intervals") as update:
                 intervals = line.intervals(progress=update, **settings)
             output.facts["intervals"] = asdict(intervals) | {"kinks": _places(intervals.kinks)}
         output.say(*line.blocks(intervals))
         if out:
-            bs.plot(line, output.file(out / ("fit.svg" if svg else "fit.png")))
-            bs.save(bs.train(line.network, data, steps=0), output.file(out / "fit.npz"))
+            picture = output.file(out / ("fit.svg" if svg else "fit.png"))
+            bs.plot(line, picture, intervals=intervals)
+            bs.save(bs.train(line.network, line.data, steps=0), output.file(out / "fit.npz"))
 
 
 def _facts(line: bs.BrokenLine) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from pathlib import Path
 import backscope as bs
 from backscope.cli.options import File, Json, Reading, given
 from backscope.cli.output import Output
+from backscope.errors import one_of
+from backscope.wording import listed, printable
 
 
 def predict(
@@ -26,29 +28,27 @@ def predict(
     out
         A .csv, .tsv, .xlsx or .parquet file. Without it, CSV is printed.
     """
-    from backscope.data.formats import read_cells
-    from backscope.data.reader import read_inputs
-    from backscope.interop.predictions import predictions, write_table, write_text
+    from backscope.interop.predictions import predictions
+    from backscope.tables.new_rows import read_new_rows
+    from backscope.tables.writing import FORMATS, write_table, write_text
 
     trained = bs.load(run)
-    network, source = trained.network, trained.data.source
-    remembered = {name: source[name] for name in source.keys() & {"missing", "date_order"}}
-    settings = remembered | given(reading)
-    layout = {name: settings.pop(name, None) for name in ("header", "sheet", "encoding")}
-    cells = read_cells(str(file), decimal=reading.decimal, **layout)
-    inputs = read_inputs(cells, network.x_names, **settings)
-    added = predictions(network, inputs)
-    notes = [note.replace("Dropped", "Made no prediction for") for note in inputs.notes]
-    if not (out or json):
-        print(*notes, sep="\n", end="\n" * bool(notes), file=sys.stderr)
-        write_text(inputs.cells.hstack(added), sys.stdout.buffer)
-        return
-    with Output(json, run, file) as output:
-        output.notes(notes)
+    network = trained.network
+    with Output(json, run, file, data=trained.data) as output:
         if out:
-            write_table(inputs.cells.hstack(added), output.file(out))
+            one_of("table format", output.file(out).suffix.lower(), FORMATS)
+        rows = read_new_rows(str(file), network.encoding or trained.data.encoding, **given(reading))
+        added = predictions(network, rows)
+        if out or json:
+            output.notes(rows.notes)
+        if out:
+            write_table(rows.cells, added, out, rows.numeric)
+        elif json:
+            output.facts["predictions"] = {name: each.to_list() for name, each in added.items()}
         else:
-            output.facts["predictions"] = added.to_dict(as_series=False)
+            for note in rows.notes:
+                print(printable(note), file=sys.stderr)
+            write_text(rows.cells, added, sys.stdout.buffer)
 
 
 def export(run: Path, /, out: Path, *, json: Json = False) -> None:
@@ -62,5 +62,8 @@ def export(run: Path, /, out: Path, *, json: Json = False) -> None:
         Its ending chooses: .onnx, .pt (PyTorch), .json, .txt (a formula) or .csv (the history).
     """
     loaded = bs.load(run)
-    with Output(json, run, loaded.data.source.get("source")) as output:
+    with Output(json, run) as output:
         bs.export(loaded, output.file(out))
+        if out.suffix.lower() != ".csv":
+            output.facts["inputs"] = names = loaded.network.x_names
+            output.say(f"The model's inputs are, in order: {listed(names, 40)}.")

@@ -35,7 +35,7 @@ class Reading:
     decimal: str | None = None
     "The decimal mark, . or , where a file leaves it open."
     date_order: str | None = None
-    "dmy, mdy or ymd, for dates such as 03/04/2024."
+    "dmy, mdy or ymd, for dates such as 03/04/2024; my for Jan-24."
     header: int | None = None
     "The line that holds the names, or 0 if none does."
     sheet: str | None = None

@@ -72,6 +72,12 @@ def keep(output: Output, path: Path | None, run: bs.Run) -> None:
         "network": str(network.shape),
         "recipe": asdict(run.recipe),
         **{name: getattr(run, name) for name in ("ended", "steps", "loss", "held_out_loss")},
+        **(
+            {"accuracy": run.accuracy, "held_out_accuracy": run.held_out_accuracy}
+            if network.classes
+            else {}
+        ),
+        "inputs": network.x_names,
         "weights": network.weights,
         "biases": network.biases,
         **({"origins": network.origins} if network.sizes[0] == 1 else {}),

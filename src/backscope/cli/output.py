@@ -1,5 +1,7 @@
 """What a command prints: words or JSON, progress, and the files it wrote."""
 
+from __future__ import annotations
+
 import json
 import math
 import sys
@@ -8,21 +10,27 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from backscope.errors import InputError
-from backscope.wording import Printable, Table
+from backscope.files import check_replaceable
+from backscope.wording import Printable, Table, printable, printable_lines
+
+if TYPE_CHECKING:
+    from backscope.data.dataset import Data
 
 
 class Output:
     """Collects a command's result. Words are printed at once, and JSON on leaving the `with`."""
 
-    def __init__(self, as_json: bool, *inputs: str | Path | None) -> None:
+    def __init__(self, as_json: bool, *inputs: str | Path | None, data: Data | None = None) -> None:
+        """Neither the `inputs` nor the file that `data` came from may be overwritten."""
         self.facts: dict[str, Any] = {}
         self._as_json, self._files = as_json, list[Path]()
+        self._data = data
         self._inputs = [Path(each) for each in inputs if each and Path(each).exists()]
 
-    def __enter__(self) -> "Output":
+    def __enter__(self) -> Output:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -49,6 +57,11 @@ class Output:
         """Announce that `path` is about to be written."""
         if path.exists() and any(path.samefile(each) for each in self._inputs):
             raise InputError(f"Writing {path} would overwrite the input; choose another --out.")
+        if self._data is not None:
+            from backscope.tables.guarding import check_not_the_data
+
+            check_not_the_data(path, self._data)
+        check_replaceable(path)
         self._files.append(path)
         return path
 
@@ -60,8 +73,8 @@ class Output:
 def _wrapped(text: str) -> str:
     """Prose is wrapped. Indented lines, such as code, are not."""
     if text.startswith(" "):
-        return text
-    return textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)
+        return printable_lines(text)
+    return textwrap.fill(printable(text), 100, break_long_words=False, break_on_hyphens=False)
 
 
 def _plain(value: Any) -> Any:

@@ -54,7 +54,7 @@ def perceptron(
     in_file = table is not None and (bool(given(columns)) or _is_file(table))
     with Output(json, table if in_file else None) as output:
         if table is not None:
-            data = columns.read(table) if in_file else None
+            data = columns.read(table).without_guesses()[0] if in_file else None
             unit = bs.perceptron(table if data is None else data)
             output.notes(() if data is None else data.notes)
             output.say(unit)

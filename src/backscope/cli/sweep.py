@@ -130,7 +130,7 @@ def sweep(
     if earlier and kept and starts > 1 and training.shuffle is None:
         options["shuffle"] = True  # or the starts would all be one run
     folder = (out or _new_folder(source)) if files else None
-    with Output(json, source, net.start) as output:
+    with Output(json, source, net.start, data=data) as output:
         tables = [output.file(folder / f"{name}.csv") for name in ("members", "rates") if folder]
         try:
             with _cluster(scheduler) as executor, progress("Sweeping") as update:

@@ -2,16 +2,18 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from backscope import limits
 from backscope.arrays import Flags, Floats, Ints, Values, sealed
-from backscope.data.values import as_array, as_numbers, names_of
+from backscope.data.encoding import Encoding, flaw_of_categories
+from backscope.data.inputs import InputColumn, InputTable, default_names, table_of
+from backscope.data.values import as_array, as_dates, as_numbers, check_finite, names_of
 from backscope.errors import InputError
-from backscope.wording import counted, listed
+from backscope.wording import counted, listed, printable
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -19,23 +21,28 @@ class Data:
     """Rows of inputs `x` and targets `y`, from arrays, lists or data frames.
 
     Text, true/false and categorical targets are class labels; `classes=True` says that numbers
-    are too, and `classes=False` that they never are.
+    are too, and `classes=False` that they never are. Text among the inputs is categories. In a
+    data frame, or beside categories, gaps are filled. The `notes` say what was done.
 
     >>> Data([[0, 0], [0, 1], [1, 0]], ["no", "yes", "yes"])
     Data(3 rows: x1 and x2 -> y in 2 classes)
+    >>> Data([[1, "red"], [None, "blue"], [3, "red"]], [5, 6, 7]).inputs.tolist()
+    [[1.0, 1.0], [2.0, 0.0], [3.0, 1.0]]
     """
 
-    x: Values  # as given
-    y: Values
+    columns: tuple[InputColumn, ...]  # the user's own input columns
+    cells: Floats  # (rows, columns), as an InputTable holds them
+    given_x: Values | None  # where floats would lose something of it: its dates, digits or shape
+    encoding: Encoding  # from `cells` to `inputs`
     inputs: Floats  # (rows, inputs); a date is days since 1970
+    y: Values  # as given
     targets: Floats  # (rows, outputs); for classes, one column: the label's place in `classes`
-    x_names: tuple[str, ...]
     y_names: tuple[str, ...]
-    dates: tuple[bool, ...]  # for each input
     classes: tuple[Any, ...]  # the sorted labels; empty for numeric targets
     numeric: bool  # the user said that the targets are not classes
-    notes: tuple[str, ...]  # what a reader dropped or assumed
+    notes: tuple[str, ...]  # what was dropped, assumed, encoded or filled
     source: dict[str, Any]  # the call that makes this data again, if there is one
+    file_id: str  # stands for the path of the file that it was read from, if it was
 
     def __init__(
         self,
@@ -49,10 +56,12 @@ class Data:
         notes: Sequence[str] = (),
         source: dict[str, Any] | None = None,
     ) -> None:
-        given_x, given_y = as_array("x", x), as_array("y", y)
-        if len(given_x) != len(given_y):
-            raise InputError(f"x has {counted(len(given_x), 'row')}, but y has {len(given_y):,}.")
-        inputs, found = as_numbers("x", given_x)
+        table, given_x, left_out = _checked_inputs(x, x_names, dates)
+        given_y = as_array("y", y)
+        if len(table.cells) != len(given_y):
+            raise InputError(
+                f"x has {counted(len(table.cells), 'row')}, but y has {len(given_y):,}."
+            )
         labels: tuple[Any, ...] = ()
         if classes or (classes is None and _are_labels(y, given_y)):
             given_y, labels, targets = _encoded(given_y)
@@ -60,18 +69,21 @@ class Data:
             targets, dated = as_numbers("y", given_y)
             if any(dated):
                 raise InputError("y holds dates, which can be inputs but not targets.")
+        encoding = Encoding.of(table)
         vars(self).update(
-            x=_own(given_x, inputs),
+            columns=table.columns,
+            cells=sealed(table.cells),
+            given_x=given_x,
+            encoding=encoding,
+            inputs=sealed(encoding.inputs(table)),
             y=_own(given_y, targets) if not labels else sealed(given_y.copy()),
-            inputs=sealed(inputs),
             targets=sealed(targets),
-            x_names=_named("x", x_names or names_of(x), inputs.shape[1]),
             y_names=_named("y", y_names or names_of(y), targets.shape[1]),
-            dates=found if dates is None else tuple(dates),
             classes=labels,
             numeric=classes is False,
-            notes=tuple(notes),
+            notes=(*notes, *left_out, *encoding.notes(table)),
             source=source or {},
+            file_id="",
         )
 
     def __len__(self) -> int:
@@ -79,28 +91,138 @@ class Data:
 
     def __repr__(self) -> str:
         kinds = f" in {len(self.classes)} classes" if self.classes else ""
-        columns = f"{listed(self.x_names)} -> {listed(self.y_names)}"
-        return f"Data({counted(len(self), 'row')}: {columns}{kinds})"
+        columns = f"{listed(self.encoding.column_names)} -> {listed(self.y_names)}"
+        return printable(f"Data({counted(len(self), 'row')}: {columns}{kinds})")
+
+    @property
+    def table(self) -> InputTable:
+        return InputTable(self.columns, self.cells)
+
+    @property
+    def x(self) -> Values:
+        """The input columns as they were given, with their categories and gaps."""
+        if self.given_x is not None:
+            return self.given_x
+        if self.inputs is not self.cells:
+            return sealed(self.table.as_given())
+        return self.cells[:, 0] if len(self.columns) == 1 else self.cells
+
+    @property
+    def x_names(self) -> tuple[str, ...]:
+        """For each column of `inputs`, such as "age" or "port = Cherbourg"."""
+        return self.encoding.input_names
+
+    @property
+    def dates(self) -> tuple[bool, ...]:
+        """For each column of `inputs`."""
+        return self.encoding.dates
+
+    def replacing(self, **fields: Any) -> "Data":
+        changed = copy.copy(self)
+        vars(changed).update(fields)
+        return changed
 
     def take(self, rows: Ints | Flags) -> "Data":
-        """Some of the rows. The classes stay the same, even if one no longer occurs."""
-        part = copy.copy(self)
-        for name in ("x", "y", "inputs", "targets"):
-            vars(part)[name] = sealed(getattr(self, name)[rows])
-        vars(part)["source"] = {}
-        return part
+        """Some of the rows. The classes and the encoding stay, even if one no longer occurs."""
+        cells = sealed(self.cells[rows])
+        return self.replacing(
+            cells=cells,
+            given_x=None if self.given_x is None else sealed(self.given_x[rows]),
+            inputs=cells if self.inputs is self.cells else sealed(self.inputs[rows]),
+            y=sealed(self.y[rows]),
+            targets=sealed(self.targets[rows]),
+            source={},
+        )
+
+    def encoded_by(self, encoding: Encoding) -> "Data":
+        """The same rows as a network with this encoding sees them."""
+        if encoding is self.encoding:
+            return self
+        table = encoding.matched(self.table)
+        inputs = sealed(encoding.inputs(table))
+        if inputs is self.inputs and encoding.parts == self.encoding.parts:
+            return self
+        return self.replacing(
+            columns=table.columns,
+            cells=sealed(table.cells),
+            given_x=self.given_x if table.cells is self.cells else None,
+            encoding=encoding,
+            inputs=inputs,
+        )
+
+    def without_guesses(self) -> tuple["Data", Flags]:
+        """For a result that is to be exact: no categories, and the rows with no gap, which it
+        also returns.
+        """
+        if self.encoding.plain:
+            return self, np.ones(len(self), bool)
+        texts = [column.name for column in self.columns if column.kind == "category"]
+        table = self.table.only([i for i, c in enumerate(self.columns) if c.kind != "category"])
+        if not table.columns:
+            raise InputError(f"{texts[0]} holds text, but this needs numbers or dates as inputs.")
+        whole = np.asarray(~np.isnan(table.cells).any(axis=1))
+        if not whole.any():
+            raise InputError("Every row has a gap among its inputs, and this needs whole rows.")
+        notes = [note for note in self.notes if note not in self.encoding.notes(self.table)]
+        notes += [f"Left out {listed(texts)} (text)."] * bool(texts)
+        notes += [f"Dropped {counted(int((~whole).sum()), 'row')} with a gap."] * (not whole.all())
+        table = InputTable(table.columns, sealed(table.cells[whole]))
+        exact = self.take(whole).replacing(
+            columns=table.columns,
+            cells=table.cells,
+            given_x=_with_its_dates(table),
+            encoding=Encoding.of(table),
+            inputs=table.cells,
+            notes=tuple(notes),
+        )
+        return exact, whole
 
     def with_classes(self, classes: tuple[Any, ...]) -> "Data":
         """The same rows, with these sorted labels as the classes; or with none, as numbers."""
-        data = copy.copy(self)
-        vars(data).update(classes=classes, numeric=not classes)
-        if classes:
-            places = np.searchsorted(classes, self.y).reshape(-1, 1)
-            vars(data)["targets"] = sealed(places.astype(np.float64))
-            vars(data)["source"] = self.source | (
-                {"classes": True} if "source" in self.source else {}
-            )
-        return data
+        if not classes:
+            return self.replacing(classes=(), numeric=True)
+        places = np.searchsorted(classes, self.y).reshape(-1, 1).astype(np.float64)
+        source = self.source | ({"classes": True} if "source" in self.source else {})
+        return self.replacing(classes=classes, numeric=False, targets=sealed(places), source=source)
+
+
+def _checked_inputs(
+    x: Any, names: Sequence[str] | None, dates: Sequence[bool] | None
+) -> tuple[InputTable, Values | None, list[str]]:
+    """The columns that can be inputs, `Data.given_x`, and a note on any that were left out."""
+    if isinstance(x, InputTable):
+        return x, None, []
+    table = table_of(x)
+    columns = [
+        replace(column, name=name, kind="date" if dates and dates[i] else column.kind)
+        for i, (column, name) in enumerate(
+            zip(table.columns, _named("x", names or names_of(x), len(table.columns)), strict=True)
+        )
+    ]
+    table = InputTable(tuple(columns), table.cells)
+    texts = [i for i, column in enumerate(columns) if column.kind == "category"]
+    if not texts and not (
+        hasattr(x, "columns") and len(columns) > 1 and np.isnan(table.cells).any()
+    ):
+        array = as_array("x", x)
+        check_finite("x", table.cells.reshape(array.shape))
+        return table, _own(array, table.cells), []
+    flaws = dict.fromkeys(np.flatnonzero(np.isnan(table.cells).all(axis=0)).tolist(), "empty")
+    for i in texts:
+        cells = table.cells[:, i]
+        if flaw := flaw_of_categories(np.bincount(cells[~np.isnan(cells)].astype(int)), len(cells)):
+            flaws[i] = flaw
+    left_out = listed(f"{columns[i].name} ({flaw})" for i, flaw in sorted(flaws.items()))
+    if len(flaws) == len(columns):
+        raise InputError(f"x must hold numbers, dates or categories, not only {left_out}.")
+    table = table.only([i for i in range(len(columns)) if i not in flaws])
+    return table, None, [f"Left out {left_out}."] * bool(flaws)
+
+
+def _with_its_dates(table: InputTable) -> Values | None:
+    return (
+        sealed(as_dates(table.cells[:, 0])) if [c.kind for c in table.columns] == ["date"] else None
+    )
 
 
 def _are_labels(y: Any, array: Values) -> bool:
@@ -151,7 +273,7 @@ def _own(given: Values, numbers: Floats) -> Values:
 
 def _named(what: str, names: Sequence[str] | None, columns: int) -> tuple[str, ...]:
     if names is None:
-        return (what,) if columns == 1 else tuple(f"{what}{i + 1}" for i in range(columns))
+        return default_names(what, columns)
     names = [names] if isinstance(names, str) else names
     if len(names) != columns:
         raise InputError(f"{what} has {counted(columns, 'column')} but {len(names)} names.")

@@ -12,7 +12,7 @@ import simpleeval
 from backscope import limits
 from backscope.arrays import Floats
 from backscope.data.dataset import Data
-from backscope.errors import InputError, real, unknown, whole
+from backscope.errors import InputError, checks_keywords, real, unknown, whole
 
 _ONE_ARGUMENT: dict[str, Callable[[Any], Any]] = {
     "relu": lambda x: np.maximum(x, 0.0),
@@ -44,6 +44,7 @@ _OPERATORS = {
 _NODES = (ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, ast.Constant, *_OPERATORS)
 
 
+@checks_keywords
 def sample(
     formula: str,
     domain: Sequence[float] = (0, 4),

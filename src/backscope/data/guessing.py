@@ -1,6 +1,5 @@
 """What kind of data it is, where the user has not said."""
 
-import copy
 import re
 
 import numpy as np
@@ -21,10 +20,8 @@ def with_likely_classes(data: Data) -> Data:
         data = data.with_classes(labels)
         note = f"Took the numbers of {name} as class labels; if they are not, pass --no-classes."
     else:
-        data = copy.copy(data)
         note = f"Took {name} as a quantity; if its {len(labels)} values are labels, pass --classes."
-    vars(data)["notes"] = (*data.notes, note)
-    return data
+    return data.replacing(notes=(*data.notes, note))
 
 
 def is_truth_table(data: Data) -> bool:

@@ -37,7 +37,7 @@ def as_array(what: str, values: Any) -> Values:
         raise InputError(f"{what} has no {'columns' if len(array) else 'rows'}.")
     check_size(what, len(array), array.size // len(array))
     if array.dtype == object and array.ndim == 1:
-        return _typed(array)
+        return typed(array)
     return array
 
 
@@ -51,24 +51,32 @@ def check_size(what: str, rows: int, columns: int) -> None:
             raise InputError(f"{what} has {count:,} {noun}, and the limit is {most:,}.")
 
 
-def as_numbers(what: str, array: Values) -> tuple[Floats, tuple[bool, ...]]:
+def check_bytes(size: int) -> None:
+    if size > limits.TABLE_BYTES:
+        raise InputError(f"The file is larger than the limit of {limits.TABLE_BYTES:,} bytes.")
+
+
+def as_numbers(what: str, array: Values, gaps: bool = False) -> tuple[Floats, tuple[bool, ...]]:
     """A new (rows, columns) matrix of finite numbers, and which columns were dates.
 
-    A date becomes days since 1970.
+    A date becomes days since 1970. With `gaps`, NaN is let through.
     """
     table = array.reshape(len(array), -1)
     if table.dtype.kind in "biuf":
         numbers, dates = np.array(table, np.float64, order="C"), (False,) * table.shape[1]
     else:
-        columns = [_typed(column) if column.dtype == object else column for column in table.T]
+        columns = [typed(column) if column.dtype == object else column for column in table.T]
         numbers = np.column_stack([_column_numbers(what, column) for column in columns])
         dates = tuple(column.dtype.kind == "M" for column in columns)
-    if not np.isfinite(numbers).all():
-        row, column = np.argwhere(~np.isfinite(numbers))[0]
-        cause = "missing (NaN)" if np.isnan(numbers[row, column]) else "infinite"
-        place = f"{row}, {column}" if array.ndim == 2 else row
-        raise InputError(f"{what}[{place}] is {cause}; drop that row or fill it in.")
+    check_finite(what, numbers.reshape(array.shape), gaps)
     return numbers, dates
+
+
+def check_finite(what: str, numbers: Floats, gaps: bool = False) -> None:
+    if (unusable := np.isinf(numbers) if gaps else ~np.isfinite(numbers)).any():
+        place = np.argwhere(unusable)[0].tolist()
+        cause = "missing (NaN)" if np.isnan(numbers[tuple(place)]) else "infinite"
+        raise InputError(f"{what}{place} is {cause}; drop that row or fill it in.")
 
 
 def as_dates(days: Any) -> Values:
@@ -76,7 +84,7 @@ def as_dates(days: Any) -> Values:
     return np.asarray(np.round(np.multiply(days, 86_400e6))).astype("datetime64[us]")
 
 
-def _typed(column: Values) -> Values:
+def typed(column: Values) -> Values:
     """A column of Python objects as dates, numbers or, failing both, as it is."""
     if all(isinstance(value, datetime.date) for value in column):
         return np.array([_in_utc(value) for value in column], "datetime64[us]")

@@ -60,10 +60,10 @@ class Reasoning:
     def diverged(self) -> Finding:
         run = self.case.run
         text = (
-            f"The loss grew from {number(run.history[0])} to {number(run.loss)} in "
+            f"The loss grew from {number(run.regular_history[0])} to {number(run.loss)} in "
             f"{run.steps:,} steps."
         )
-        evidence = {"first_loss": float(run.history[0]), "last_loss": run.loss}
+        evidence = {"first_loss": float(run.regular_history[0]), "last_loss": run.loss}
         return Finding("diverged", text, evidence, symptoms.first_surge(self.case) or 0)
 
     def unscaled(self) -> Finding | None:
@@ -177,7 +177,7 @@ class Reasoning:
 
     def _still_falling(self) -> bool:
         """Whether the last half of the run made steady progress, and not just noise."""
-        history = self.case.run.history
+        history = self.case.run.regular_history
         late = history.losses[history.steps >= self.case.run.steps / 4]
         halves = [np.median(half) for half in np.array_split(late, 2) if len(half)]
         return len(late) < 8 or bool(halves[1] < 0.75 * halves[0])

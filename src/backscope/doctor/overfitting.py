@@ -15,7 +15,7 @@ def overfitting(case: Case, rivals: Rivals) -> Finding | None:
         return None
     seen = case.misfit(case.network)
     if case.held is not None:
-        steps = np.unique(case.run.history.steps[::-4])
+        steps = np.unique(case.run.regular_history.steps[::-4])
         networks = map(case.network.having, case.run.trace(steps))
         curve = np.array([case.misfits(network, case.held) for network in networks])
         return _judged(case, seen, steps, curve, "the held-out rows")

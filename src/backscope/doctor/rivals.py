@@ -15,7 +15,7 @@ from backscope.network.drawing import draw
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.training import schedule
-from backscope.training.task import Rows, Task, prepared
+from backscope.training.task import Task, prepared
 from backscope.training.training import planned
 
 FOLDS = 4
@@ -150,7 +150,7 @@ def left_out(case: Case, task: Task, steps: Ints) -> tuple[Floats, float]:
     for fold in range(FOLDS):
         out = folds == fold
         seen = np.delete(np.arange(len(case.data)), case.judged_rows[out])
-        part = replace(task, training=Rows(task.training.x[seen], task.training.y[seen]))
+        part = replace(task, training=task.training[seen])
         machine = part.changed(batch_size=min(task.recipe.batch_size, len(seen))).machine()
         trace, unseen = np.empty((len(steps), task.start.shape.count)), case.judged.take(out)
         machine.advance(steps, trace)

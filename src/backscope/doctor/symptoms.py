@@ -192,7 +192,7 @@ def coalesced(case: Case) -> Finding | None:
 
 def first_surge(case: Case) -> int | None:
     """The step at which the loss first jumped far above its lowest value so far."""
-    history = case.run.history
+    history = case.run.regular_history
     lowest = np.minimum.accumulate(history.losses)
     surges = history.losses > 2 * lowest + 0.3 * case.task.baseline
     return int(history.steps[surges.argmax()]) if surges.any() else None
@@ -200,6 +200,6 @@ def first_surge(case: Case) -> int | None:
 
 def level_since(case: Case) -> int:
     """The step from which the loss has been near its final level."""
-    history = case.run.history
+    history = case.run.regular_history
     late = history.losses[history.steps >= 0.5 * case.run.steps]
     return int(history.steps[np.argmax(history.losses <= 1.1 * np.median(late))])

@@ -11,7 +11,7 @@ from backscope.doctor.rivals import after
 from backscope.doctor.standard import Standard
 from backscope.network.network import Network
 from backscope.network.shape import Shape
-from backscope.training.task import Rows, Task
+from backscope.training.task import Task
 
 SEEDS = 8
 _SECONDS = 0.5  # for all of a remedy's seeds
@@ -78,7 +78,7 @@ def try_out(standard: Standard, remedy: Remedy) -> Trial:
         cyclic = seed > 0 and not drawn and not task.recipe.shuffle
         if cyclic:  # the same way of cycling, through the rows in another order
             order = np.random.default_rng(seed).permutation(len(task.training))
-            task = replace(task, training=Rows(task.training.x[order], task.training.y[order]))
+            task = replace(task, training=task.training[order])
         networks.append(after(task, steps))
         repeatable.append(not cyclic)
     errors, successes = zip(*map(standard.graded, networks), strict=True)

@@ -14,15 +14,17 @@ from typing import Any
 from backscope.arrays import Floats, Ints, Values
 from backscope.engine.activations import SOFTMAX, activate, through_softmax, times_slopes
 from backscope.engine.compiling import kernel, part, pasted
+from backscope.engine.extremes import add_squared_error, keep_extremes
 from backscope.engine.lanes import Number
 from backscope.engine.layout import Layer, Plan, each_layer, layer_at, plan_at
 from backscope.engine.losses import CROSS_ENTROPY, costs, cross_entropies, errors
 from backscope.engine.matrix import Matrix, block, whole
 from backscope.engine.optimizers import update
 from backscope.engine.products import multiply, transposed
-from backscope.engine.samples import Order, gather, gather_apart, shuffle
+from backscope.engine.samples import Order, cell, gather, gather_apart, shuffle
 
 Rows = tuple[Floats, Floats, Order]  # inputs and targets
+Goal = tuple[Ints, Values, Values, int]  # stops, record, extremes and budget
 STEP, TAKEN, RECORDED = range(3)  # a clock holds the steps, the batch's rows and the stops done
 
 
@@ -68,19 +70,22 @@ backward = each_layer(backward_layer, backwards=True)
 
 @pasted
 def take_steps(
-    plan: Plan, layers: Any, numbers: Values, rows: Rows, clock: Ints, goal: tuple[Ints, Any, int]
+    plan: Plan, layers: Any, numbers: Values, rows: Rows, clock: Ints, goal: Goal
 ) -> None:
-    """Train up to the last of `stops`, copying the state at each one into `record`.
+    """Train up to the last of `stops`, copying the state at each one into `record`, and the
+    error's extremes on the way there into `extremes`. Either may be empty.
 
     It returns early after `budget` chunks, even within a batch; the clock says where it was.
     """
     x, y, (orders, seeds, shuffled) = rows
-    stops, record, budget = goal
+    stops, record, extremes, budget = goal
     memory = whole(numbers)
     first_layer, last = layer_at(layers, 0), layer_at(layers, len(layers) - 1)
     step, taken, recorded = clock[STEP], clock[TAKEN], clock[RECORDED]
     lap, first = divmod(step, -(-len(x) // plan.batch))
     first *= plan.batch
+    one_hot = last.units > 1 and y.shape[1] == 1
+    tally, unseen = block(memory, plan.settings_at + 4, 1, 1), plan.window - step % plan.window
     while True:
         if step == stops[recorded]:
             if len(record):
@@ -100,11 +105,11 @@ def take_steps(
         inputs = block(memory, first_layer.input_at, first_layer.inputs, samples)
         target = block(memory, plan.target_at, last.units, samples)
         if memory.column_stride == 1 or len(seeds) == 1:
-            gather(x, orders, first + taken, inputs)
-            gather(y, orders, first + taken, target)
+            gather(x, orders, first + taken, inputs, False)
+            gather(y, orders, first + taken, target, one_hot)
         else:
-            gather_apart(x, orders, first + taken, inputs)
-            gather_apart(y, orders, first + taken, target)
+            gather_apart(x, orders, first + taken, inputs, False)
+            gather_apart(y, orders, first + taken, target, one_hot)
 
         forward(layers, (memory, samples))
 
@@ -114,6 +119,8 @@ def take_steps(
         gain = memory[last.shape_at, 0] if plan.loss == CROSS_ENTROPY else one
         out = block(memory, last.out_at, last.units, samples)
         error = block(memory, last.delta_at, last.units, samples)
+        if len(extremes):
+            add_squared_error(out, target, tally)
         errors(plan.loss, out, target, gain * (1.0 / batch), error)
         pulls_at, scale = (0, rate) if plan.direct else (plan.pull_at, one)
         add = plan.direct > 0 or (plan.batch > plan.chunk and taken > 0)
@@ -123,6 +130,10 @@ def take_steps(
         if taken == batch:
             if not plan.direct:
                 update(plan, memory, rate)
+            unseen -= 1
+            if unseen == 0 and len(extremes):
+                keep_extremes(tally, step, whole(extremes[recorded]))
+                unseen = plan.window
             step, taken, first = step + 1, 0, first + batch
             if first == len(x):
                 lap, first = lap + 1, 0
@@ -153,7 +164,7 @@ def survey(plan_numbers: Ints, layers: Ints, numbers: Values, x: Floats, y: Floa
         target = block(memory, plan.target_at, last.units, samples)
         for k in range(last.units):
             for s in range(samples):
-                target[k, s] = y[first + s, k]
+                target[k, s] = cell(y, first + s, k, y.shape[1] < last.units)
         out = block(memory, last.out_at, last.units, samples)
         cost = block(memory, last.delta_at, last.units, samples)
         if plan.loss == CROSS_ENTROPY:

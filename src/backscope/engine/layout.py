@@ -38,6 +38,7 @@ class Plan(NamedTuple):
     batch: int
     chunk: int
     shuffle: int
+    window: int  # steps over which the error is summed, for its extremes
     loss: int
     optimizer: int
     halving: int  # the rate at step n is rate / (1 + n / halving); 0 keeps it constant
@@ -45,7 +46,7 @@ class Plan(NamedTuple):
     parameters: int
     state: int  # numbers in a checkpoint
     pull_at: int  # minus the gradient, followed by the mask of free parameters
-    settings_at: int  # rate, momentum, weight decay
+    settings_at: int  # rate, momentum, weight decay, 1, and the window's error so far
     target_at: int
     totals_at: int  # each output's summed loss
     size: int

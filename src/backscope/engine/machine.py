@@ -16,6 +16,9 @@ from backscope.engine.specialising import kernel_for
 _SLICE = 2e7  # multiplications between returns to Python, where Ctrl-C is heard
 _HALVED = 3e6  # multiplications in a step, from which two threads share it
 
+Stops = Sequence[int] | Ints
+Kept = tuple[Values, Values]  # a record, and extremes
+
 
 class Signals(NamedTuple):
     """One layer's values, each (samples, units)."""
@@ -40,7 +43,7 @@ class Machine:
             self.memory[layer.shape_at : layer.shape_at + 3].T[:] = shape
         self._clock = np.zeros(3, np.int64)
         self.prepare(0)
-        self._nothing = self._as_numbers(np.empty((0, 0, *self._members)))  # as a record
+        self._nothing = (self._as_numbers(np.empty((0, 0, *self._members))),) * 2  # to keep
         work = (self.plan.parameters + 30) * max(1, lanes // 4) * min(method.batch, self.plan.chunk)
         self._slice = int(_SLICE / work) + 1  # chunks
 
@@ -68,18 +71,28 @@ class Machine:
     def restore(self, step: int, state: Floats | float) -> None:
         self.state[:] = state
         self._clock[STEP], self._clock[TAKEN] = step, 0
+        self.memory[self.plan.settings_at + 4] = np.nan if step % self.plan.window else 0.0
 
-    def advance(self, stops: Sequence[int] | Ints, record: Floats | None = None) -> None:
-        """Train to the last of the rising `stops`. `record[i]` gets the state's start at each."""
-        for _ in self.slices(stops, record):
+    def advance(
+        self, stops: Stops, record: Floats | None = None, extremes: Floats | None = None
+    ) -> None:
+        """Train to the last of the rising `stops`. `record[i]` gets the state's start at each,
+        and `extremes[i]` takes in the errors on the way there.
+        """
+        for _ in self.slices(stops, record, extremes):
             pass
 
-    def slices(self, stops: Sequence[int] | Ints, record: Floats | None = None) -> Iterator[None]:
+    def slices(
+        self, stops: Stops, record: Floats | None = None, extremes: Floats | None = None
+    ) -> Iterator[None]:
         """`advance`, pausing every few hundredths of a second."""
         stops = np.array(stops, np.int64)
         if stops[0] < self.step or (stops[1:] <= stops[:-1]).any():
             raise ValueError("The stops must rise, from the present step on.")
-        kept = self._nothing if record is None else self._as_numbers(record)
+        kept = (
+            self._nothing[0] if record is None else self._as_numbers(record),
+            self._nothing[1] if extremes is None else self._as_numbers(extremes),
+        )
         self._clock[RECORDED] = 0
         if (
             self.plan.batch >= 8 * self.plan.chunk
@@ -90,7 +103,7 @@ class Machine:
             self._descend(stops, kept, self._slice)
             yield
 
-    def _in_halves(self, stops: Ints, kept: Values) -> Iterator[None]:
+    def _in_halves(self, stops: Ints, kept: Kept) -> Iterator[None]:
         """Share each large batch with a twin on another thread.
 
         There are always two halves, so that the sums do not depend on the number of cores.
@@ -167,8 +180,8 @@ class Machine:
         first = self.step % -(-count // size) * size
         return range(first, min(first + size, count))
 
-    def _descend(self, stops: Ints, kept: Values, chunks: int) -> None:
-        goal = stops, kept, chunks
+    def _descend(self, stops: Ints, kept: Kept, chunks: int) -> None:
+        goal = stops, *kept, chunks
         self._kernel(*self._tables, self._numbers, self._rows, self._clock, goal)
 
     def _allocate(self) -> None:
@@ -185,6 +198,11 @@ class Machine:
         layer = self.layers[index]
         values = self.memory[getattr(layer, f"{field}_at") :][: layer.units * samples]
         return values.reshape(layer.units, samples, *self._members).swapaxes(0, 1)
+
+
+def new_extremes(stops: int) -> Floats:
+    """For each stop: the lowest error and its step, and the highest and its step. None so far."""
+    return np.tile([np.inf, 0.0, -np.inf, 0.0], (stops, 1))
 
 
 def _aligned_zeros(shape: tuple[int, ...]) -> Floats:

@@ -37,6 +37,7 @@ class Method(NamedTuple):
     halving: int = 0
     plain: bool = False  # no weight decay, and nothing frozen but what `fixed` says
     fixed: tuple[tuple[bool, bool], ...] = ()  # for each layer: all its weights, all its biases
+    window: int = 1
 
 
 def count_parameters(sizes: Sequence[int]) -> int:
@@ -85,7 +86,7 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
     direct = method.plain and method.optimizer == PLAIN and method.batch <= chunk
     take = Allocator()
     take(state)
-    pull_at, settings_at = take(0 if direct else 2 * parameters), take(4)
+    pull_at, settings_at = take(0 if direct else 2 * parameters), take(5)
     layers: list[Layer] = []
     fixed = method.fixed or ((False, False),) * len(names)
     spare_at = take(max(sizes[1:]) * chunk)
@@ -117,6 +118,7 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
         batch=method.batch,
         chunk=chunk,
         shuffle=int(method.shuffle),
+        window=method.window,
         loss=losses.NAMES.index(method.loss),
         optimizer=method.optimizer,
         halving=method.halving,

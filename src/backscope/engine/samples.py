@@ -53,20 +53,28 @@ def shuffle(orders: Ints, seeds: Ints, lap: int) -> None:
 
 
 @inlined
-def gather(table: Floats, orders: Ints, first: int, into: Matrix) -> None:
-    """Fill `into` (columns, samples) with the rows that come next in the order."""
-    for s in range(into.columns):
-        row = np.uint64(orders[0, np.uint64(first + s)])
-        for i in range(into.rows):
-            into[i, s] = table[row, i]
+def cell(table: Floats, row: int, column: int, one_hot: bool) -> float:
+    """A table of class numbers stands for one with a column of 0 or 1 for each class."""
+    if one_hot:
+        return 1.0 if table[row, 0] == column else 0.0
+    return float(table[row, column])
 
 
 @inlined
-def gather_apart(table: Floats, orders: Ints, first: int, into: Matrix) -> None:
+def gather(table: Floats, orders: Ints, first: int, into: Matrix, one_hot: bool) -> None:
+    """Fill `into` (columns, samples) with the rows that come next in the order."""
+    for s in range(into.columns):
+        row: Any = np.uint64(orders[0, np.uint64(first + s)])
+        for i in range(into.rows):
+            into[i, s] = cell(table, row, i, one_hot)
+
+
+@inlined
+def gather_apart(table: Floats, orders: Ints, first: int, into: Matrix, one_hot: bool) -> None:
     """The same, where each lane has an order of its own."""
     lanes = into.column_stride
     for s in range(into.columns):
         for i in range(into.rows):
             for lane in range(lanes):
-                row = np.uint64(orders[lane, np.uint64(first + s)])
-                into.start[(i * into.columns + s) * lanes + lane] = table[row, i]
+                row: Any = np.uint64(orders[lane, np.uint64(first + s)])
+                into.start[(i * into.columns + s) * lanes + lane] = cell(table, row, i, one_hot)

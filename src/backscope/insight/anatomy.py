@@ -13,6 +13,7 @@ from backscope.training import schedule
 from backscope.training.run import Run
 
 CLOSE = 0.03  # origins within this share of the data's range count as one
+_SIGNALS_AT_ONCE = 1_000_000
 _FLAT = 0.04  # a slope under this share of the steepest is saturated: a sigmoid's beyond +-4.6
 
 
@@ -30,7 +31,7 @@ class Anatomy:
 
     def __init__(self, run: Run) -> None:
         self.run, self.network, self.shape = run, run.network, run.start.shape
-        self.rows = run.task.training.thinned(max(1_000, 5_000_000 // self.shape.count))
+        self.rows = run.task.training.thinned(max(1_000, 5_000_000 // self.shape.count)).in_full()
         self.steps: Ints = schedule.marks(run.steps, 32) if self.shape.hinge else run.checkpoints
         self.parameters = run.trace(self.steps)
         self._machine = self.network.machine()
@@ -117,8 +118,9 @@ class Anatomy:
         if shape.sizes[0] == len(shape.hidden) == 1 and shape.activations[-1].name != "relu":
             x = np.array([x.min(axis=0), x.max(axis=0)])  # a ramp that fires, fires at an end
         dead = [np.ones(size, bool) for size in shape.sizes[1:]]
-        for first in range(0, len(x), 20_000):
-            slopes = self.signals(self.parameters[-1], "slope", x[first : first + 20_000])
+        at_once = max(100, _SIGNALS_AT_ONCE // sum(shape.sizes[1:]))
+        for first in range(0, len(x), at_once):
+            slopes = self.signals(self.parameters[-1], "slope", x[first : first + at_once])
             dead = [was & ~now.any(axis=0) for was, now in zip(dead, slopes, strict=True)]
             if not any(layer.any() for layer in dead):
                 break

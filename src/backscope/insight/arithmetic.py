@@ -85,7 +85,7 @@ def _motion(step: Explanation) -> Blocks:
         ]
         for i in range(min(len(moves), _MOST_UNITS))
     ]
-    header = ["neuron", "origin", "moves", "slope", "changes by"]
+    header = ["neuron", "origin", "moves", "adds to the slope", "changes by"]
     return ["The motion, in the data's own units:", _cut(header, rows, len(moves))]
 
 

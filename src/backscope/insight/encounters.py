@@ -105,7 +105,7 @@ def _coalescing(anatomy: Anatomy, group: Group) -> Event:
     network, members = anatomy.network, list(group.neurons)
     where = place(network, network.origins[members].mean(), 2)
     total = number(network.slopes_of(network.parameters)[members].sum())
-    who, acting = neurons(members).capitalize(), f"act as one neuron with a slope of {total}"
+    who, acting = neurons(members).capitalize(), f"act as one neuron that adds {total} to the slope"
     if not group.since:
         text = f"{who} start together and end at {where}, where they {acting}."
         return Event("coalescing", 0, anatomy.run.steps, text, group.neurons)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints, Values, sealed
-from backscope.errors import InputError, extra
+from backscope.errors import InputError, checks_keywords, extra
 from backscope.files import PathLike
 from backscope.insight.anatomy import Anatomy
 from backscope.insight.naming import place
@@ -61,7 +61,7 @@ class Endings(Printable):
         return extra("pandas", "pandas").DataFrame(self.columns())
 
     def to_csv(self, path: PathLike) -> None:
-        write_csv(map(self.columns, self.grid.parts()), path)
+        write_csv(map(self.columns, self.grid.parts()), path, self.grid.members.data)
 
     def table(self) -> Table:
         rows = [
@@ -80,6 +80,7 @@ class Endings(Printable):
         return [f"Of {counted(len(self.grid), 'run')}, {self.summary}", self.table()]
 
 
+@checks_keywords
 def endings(grid: Grid, good_enough: float | None = None) -> Endings:
     """Group a sweep's members by their outputs, so that the order of neurons does not matter.
 

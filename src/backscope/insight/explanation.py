@@ -8,7 +8,7 @@ import numpy as np
 
 from backscope.arrays import Floats, Ints, Values
 from backscope.engine.machine import Signals
-from backscope.errors import InputError, whole
+from backscope.errors import InputError, checks_keywords, whole
 from backscope.insight import arithmetic
 from backscope.insight.rules import rules
 from backscope.network.network import Network
@@ -100,6 +100,7 @@ class Explanation(Printable):
         return arithmetic.worded(self)
 
 
+@checks_keywords
 def explain(run: Run, step: int = 1) -> Explanation:
     """The update that takes `run.at(step - 1)` to `run.at(step)`.
 
@@ -115,5 +116,5 @@ def explain(run: Run, step: int = 1) -> Explanation:
     before = run.start.having(machine.parameters)
     taken, layers = machine.watch_step()
     rows = np.flatnonzero(~task.held)[taken] if len(task.held_out) else taken
-    x, y = task.training.x[taken], task.training.y[taken]
-    return Explanation(task, step, rows, x, y, layers, before, before.having(machine.parameters))
+    batch, after = task.training[taken].in_full(), before.having(machine.parameters)
+    return Explanation(task, step, rows, batch.x, batch.y, layers, before, after)

@@ -70,21 +70,36 @@ def _phase(anatomy: Anatomy, first: int, end: int, visible: Floats) -> Event | N
     moves = anatomy.origins[end] - anatomy.origins[first]
     farthest = np.argsort(-np.abs(moves), kind="stable")[:_MOST_MOVERS]
     movers = sorted(int(i) for i in farthest if abs(moves[i]) > visible[i] / 2)
-    if not movers:
+    detours = _detours(anatomy, first, end, visible)
+    if not (movers or detours):
         return None
     start, stop = int(anatomy.steps[first]), int(anatomy.steps[end])
     pushes = Pushes.between(anatomy, start, stop)
     alike: dict[tuple[bool, tuple[int, ...]], list[int]] = {}
-    for i in movers:
+    for i in (i for i in movers if i not in detours):
         alike.setdefault((moves[i] > 0, tuple(sorted(pushes.main_rules(i)))), []).append(i)
     clauses = []
     for (right, rules), group in alike.items():
         ends = listed(place(anatomy.network, anatomy.origins[end, i], 2) for i in group)
         verb = ("goes" if len(group) == 1 else "go") + (" right" if right else " left")
         clauses.append(f"{neurons(group)} {verb} to {ends}{_under(anatomy, rules, right)}")
-    text = f"{during(start, stop)}, {'; '.join(clauses)}."
+    text = f"{during(start, stop)}, {'; '.join(clauses + list(detours.values()))}."
     used = sorted({rule for _, rules in alike for rule in rules})
-    return Event("phase", start, stop, text, tuple(movers), tuple(used))
+    return Event("phase", start, stop, text, tuple(sorted({*movers, *detours})), tuple(used))
+
+
+def _detours(anatomy: Anatomy, first: int, end: int, visible: Floats) -> dict[int, str]:
+    """A clause for each of the neurons that go furthest beyond both ends of their way."""
+    paths = anatomy.origins[first : end + 1]
+    ends = paths[[0, -1]]
+    rightward, leftward = paths.max(axis=0) - ends.max(axis=0), ends.min(axis=0) - paths.min(axis=0)
+    beyond, clauses = np.maximum(rightward, leftward), {}
+    for i in sorted(np.argsort(-beyond, kind="stable")[:_MOST_MOVERS].tolist()):
+        if beyond[i] > visible[i]:
+            way, turn = ("right", max) if rightward[i] > leftward[i] else ("left", min)
+            there, back = (place(anatomy.network, x, 2) for x in (turn(paths[:, i]), paths[-1, i]))
+            clauses[i] = f"neuron {i + 1} goes {way} to {there} and then back to {back}"
+    return clauses
 
 
 def _under(anatomy: Anatomy, rules: tuple[int, ...], right: bool) -> str:
@@ -102,11 +117,17 @@ def _settling(anatomy: Anatomy, calm: int) -> Event:
     network, start, stop = anatomy.network, int(anatomy.steps[calm]), anatomy.run.steps
     if anatomy.run.ended == "diverged" or network.sizes[1] > 6:
         return Event("phase", start, stop, f"After step {start:,} the origins move little.")
-    origins = listed(place(network, origin, 2) for origin in network.origins)
-    slopes = listed(map(number, network.slopes_of(network.parameters)))
-    many, unit = network.sizes[1] > 1, " a day" * any(network.dates)
+    slopes = network.slopes_of(anatomy.parameters)
+    moved = np.ptp(anatomy.origins, axis=0) + np.ptp(slopes, axis=0) > 0
+    movers, still = np.flatnonzero(moved), np.flatnonzero(~moved)
+    origins = listed(place(network, origin, 2) for origin in network.origins[movers])
+    many, unit = len(movers) > 1, " a day" * any(network.dates)
+    who = neurons(movers) if len(still) else "they" if many else "it"
     text = (
-        f"After step {start:,} {'they settle' if many else 'it settles'} slowly, ending at "
-        f"{origins} with {'slopes' if many else 'a slope'} of {slopes}{unit}."
+        f"After step {start:,} {who} settle{'s' * (not many)} slowly, ending at {origins}, where "
+        f"{'they add' if many else 'it adds'} {listed(map(number, slopes[-1, movers]))}{unit} to "
+        "the slope."
     )
+    if len(still):
+        text += f" {neurons(still).capitalize()} never move{'s' * (len(still) == 1)}."
     return Event("phase", start, stop, text)

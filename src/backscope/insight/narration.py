@@ -4,14 +4,20 @@ import itertools
 
 import numpy as np
 
+from backscope.arrays import Floats, Ints
 from backscope.insight import encounters, motion
 from backscope.insight.anatomy import Anatomy
 from backscope.insight.events import Event, Story, during
 from backscope.insight.naming import layer_name, units_of
+from backscope.training import bursts
 from backscope.training.run import Run, check_run
 from backscope.wording import number
 
 _FLAT = 1.05  # on a plateau, the highest loss over the lowest
+_BURST, _BURST_SHARE = (
+    2.0,
+    0.05,
+)  # a burst's top over its lows, and its height over a constant's loss
 
 
 def story(run: Run) -> Story:
@@ -34,44 +40,79 @@ def story(run: Run) -> Story:
             others = encounters.encounters(anatomy)
         else:
             phases, others = _loss_phases(run), _unit_events(anatomy) + _layer_events(anatomy)
-    others += _overfitting(run)
+    others += _bursting(run) + _overfitting(run)
     return Story((*phases, *sorted(others, key=lambda event: event.step)))
 
 
 def _loss_phases(run: Run) -> list[Event]:
-    """Plateaus, and the falls and rises between them."""
-    steps, losses = run.history.steps, run.history.losses
-    plateaus = _plateaus(run)
+    """Plateaus, and the falls and rises between them. Bursts get a sentence of their own."""
+    bursting = np.zeros(len(run.history), bool)
+    for before, _, after in _bursts(run):
+        bursting[before + 1 : after] = True
+    steps, losses = run.history.steps[~bursting], run.history.losses[~bursting]
+    plateaus = _plateaus(steps, losses)
     cuts = {0, len(steps) - 1, *itertools.chain(*plateaus)}
     lowest, highest = int(losses.argmin()), int(losses.argmax())
     cuts |= {lowest} if losses[-1] > 2 * losses[lowest] else set()
     cuts |= {highest} if losses[highest] > 2 * losses[0] else set()
     if len(cuts) == 2 and losses[-1] < losses[0] / 2:  # where nine tenths of the fall are done
         cuts.add(int(np.argmax(losses <= losses[-1] + 0.1 * (losses[0] - losses[-1]))))
-    events = []
+    events, told = list[Event](), ""
     for first, end in itertools.pairwise(sorted(cuts)):
         start, stop, before, after = int(steps[first]), int(steps[end]), losses[first], losses[end]
         what = f"{'falls' if after < before else 'rises'} from {number(before)} to {number(after)}"
-        if (first, end) in plateaus or number(before) == number(after):
+        level = (first, end) in plateaus or number(before) == number(after)
+        if bursting[(start < run.history.steps) & (run.history.steps < stop)].any():
+            what = f"{f'returns to about {number(after)}' if level else what} between its bursts"
+        elif level and losses[first : end + 1].max() <= _FLAT * losses[first : end + 1].min():
             what = f"stays near {number(after)}"
+        elif level:
+            span = losses[first : end + 1]
+            what = f"wanders between {number(span.min())} and {number(span.max())}"
+        start = events.pop().step if what == told else start
         events.append(Event("phase", start, stop, f"{during(start, stop)}, the loss {what}."))
+        told = what
     return events
 
 
-def _plateaus(run: Run) -> list[tuple[int, int]]:
-    """The two longest level stretches, as places in the history."""
-    steps, losses = run.history.steps, run.history.losses
+def _plateaus(steps: Ints, losses: Floats) -> list[tuple[int, int]]:
+    """The two longest level stretches, as places in `steps`."""
     found, first, last = [], 0, len(steps) - 1
     while first < last:
         ahead = losses[first:]
         level = np.maximum.accumulate(ahead) <= _FLAT * np.minimum.accumulate(ahead)
         end = first + int(level.sum()) - 1
-        long = steps[end] >= max(3 * steps[first], min(50, run.steps), run.steps / 200)
+        long = steps[end] >= max(3 * steps[first], min(50, steps[-1]), steps[-1] / 200)
         if long and (end == last or losses[end] > 1.5 * losses[-1]):
             found.append((first, end))
             first = end
         first += 1
     return sorted(found, key=lambda each: steps[each[0]] - steps[each[1]])[:2]
+
+
+def _bursts(run: Run) -> list[tuple[int, int, int]]:
+    """Rises that the loss comes down from again, and that are large beside a constant's loss."""
+    losses, least = run.history.losses, _BURST_SHARE * run.task.baseline
+    return [
+        (before, top, after)
+        for before, top, after in bursts.rises(losses, _BURST)
+        if losses[top] - losses[before] > least and losses[top] > _BURST * losses[after]
+    ]
+
+
+def _bursting(run: Run) -> list[Event]:
+    if not (found := _bursts(run)):
+        return []
+    steps, losses = run.history.steps, run.history.losses
+    first, last = int(steps[found[0][0]]), int(steps[found[-1][2]])
+    highest = max((top for _, top, _ in found), key=losses.__getitem__)
+    times = "once" if len(found) == 1 else f"{len(found)} times"
+    times = times if bursts.all_are_found(run) else f"at least {times}"
+    text = (
+        f"{during(first, last)}, the loss bursts upward {times}, as high as "
+        f"{number(losses[highest])} at step {steps[highest]:,}."
+    )
+    return [Event("bursts", first, last, text)]
 
 
 def _stillness(anatomy: Anatomy) -> list[Event]:
@@ -110,11 +151,10 @@ def _layer_events(anatomy: Anatomy) -> list[Event]:
         )
     events = [Event("weights", last, last, f"{text}.")]
     if network.classes:
-        rows, outputs = anatomy.rows, anatomy.signals(network.parameters, "out")[-1]
-        right = np.mean(network.decide(outputs) == network.decide(rows.y))
-        sampled = "" if len(rows) == len(anatomy.run.task.training) else "a sample of "
-        text = f"It ends with the right class for {right:.1%} of {sampled}the training rows."
-        events.append(Event("accuracy", last, last, text))
+        text = f"It ends with the right class for {anatomy.run.accuracy:.1%} of the training rows"
+        if (unseen := anatomy.run.held_out_accuracy) is not None:
+            text += f" and {unseen:.1%} of the held-out rows"
+        events.append(Event("accuracy", last, last, f"{text}."))
     return events
 
 

@@ -1,13 +1,16 @@
 """`export`: a model as a file for another tool."""
 
+import io
 import json
 from pathlib import Path
 
+from backscope.brokenline.line import BrokenLine
 from backscope.errors import InputError, extra, one_of
 from backscope.files import PathLike, replacing
 from backscope.interop.onnx_graph import to_onnx
 from backscope.interop.plain import Model, formula, to_dict
 from backscope.interop.pytorch import to_torch
+from backscope.tables.guarding import check_not_the_data
 from backscope.training.run import Run
 
 FORMATS = {".onnx": "onnx", ".pt": "torch", ".json": "json", ".txt": "formula", ".csv": "history"}
@@ -20,12 +23,16 @@ def export(model: Model, path: PathLike) -> None:
     history). Scaling is folded in, so the models take raw inputs.
     """
     kind = FORMATS[one_of("export format", Path(path).suffix.lower(), FORMATS)]
+    if isinstance(model, Run | BrokenLine):
+        check_not_the_data(path, model.data)
     if kind == "torch":
         sequential = to_torch(model)
-        with replacing(path) as draft, draft.open("wb") as file:
-            extra("torch", "torch").save(sequential, file)
-        return
-    content = to_onnx(model).SerializeToString() if kind == "onnx" else _text(model, kind).encode()
+        extra("torch", "torch").save(sequential, saved := io.BytesIO())
+        content = saved.getvalue()
+    elif kind == "onnx":
+        content = to_onnx(model).SerializeToString()
+    else:
+        content = _text(model, kind).encode()
     with replacing(path) as draft:
         draft.write_bytes(content)
 

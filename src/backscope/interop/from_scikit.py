@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from backscope.data.encoding import Encoded, Encoding
+from backscope.data.inputs import InputColumn
 from backscope.errors import InputError, extra
 from backscope.network.activation import Activation
 from backscope.network.building import assembled
@@ -75,11 +77,12 @@ def from_sklearn(model: Any) -> Network:
     weights = [layer.T for layer in last.coefs_]
     sizes = (weights[0].shape[1], *map(len, weights))
     hidden = (Activation(_OURS[last.activation]),) * (len(sizes) - 2)
+    names = list(getattr(model, "feature_names_in_", ()))
     return replace(
         assembled(Shape(sizes, hidden, Activation(output)), weights, last.intercepts_),
         x_scaling=_scaling(scalers, sizes[0]),
         classes=classes,
-        x_names=tuple(getattr(model, "feature_names_in_", ())),
+        encoding=Encoding(tuple(Encoded(InputColumn(name)) for name in names)) if names else None,
         framework=_habits(last, regression=not classes),
     )
 

@@ -51,7 +51,8 @@ def to_onnx(model: Model) -> Any:
     if network.classes:
         if network.sizes[-1] == 1:
             values = node("Concat", node("Sub", constant(1.0), values), values, axis=1)
-        labels = constant(network.classes)
+        are_text = isinstance(network.classes[0], str)
+        labels = constant(np.array(network.classes, object if are_text else None))
         kind = constants[-1].data_type
         places = node("ArgMax", values, axis=1, keepdims=0)
         outputs.append(port(node("Gather", labels, places, name="label"), kind))

@@ -7,6 +7,7 @@ import numpy as np
 from backscope.arrays import Floats
 from backscope.brokenline.line import BrokenLine
 from backscope.errors import InputError
+from backscope.network.formula import formula_of
 from backscope.network.network import Network
 from backscope.training.run import Run
 
@@ -40,16 +41,13 @@ def plain_layers(model: Model) -> list[Layer]:
         low, span = unit.low, unit.high - unit.low
     if (y := network.y_scaling) or (low, span) != (0, 1):
         layers.append(Layer(np.diag(y.scale * span), y.scale * low + y.offset, "linear"))
-    if isinstance(model, BrokenLine) and model.slopes[0]:
-        # A line goes on to the left, where a hinge network is flat: one more neuron faces left.
-        (inputs, shifts, _), (slopes, constant, _) = layers
-        hidden = Layer(np.vstack([inputs, [[-1.0]]]), np.append(shifts, -shifts[0]), "relu")
-        layers = [hidden, Layer(np.hstack([slopes, -slopes[:, :1]]), constant, "linear")]
     return layers
 
 
 def to_dict(model: Model) -> dict[str, Any]:
     """The layers as plain lists, with the names of the inputs and outputs.
+
+    "encoding" says for each of the user's columns which inputs are made from it, and how.
 
     >>> import backscope as bs
     >>> to_dict(bs.mlp(weights=[[[2, 3]]]))["layers"]
@@ -64,23 +62,16 @@ def to_dict(model: Model) -> dict[str, Any]:
     names = {"inputs": network.x_names, "outputs": network.y_names, "classes": network.classes}
     return {key: list(value) for key, value in names.items()} | {
         "days_since_1970": dates,
+        "encoding": network.encoding.described() if network.encoding else [],
         "layers": layers,
     }
 
 
 def formula(model: Model) -> str:
-    """A hinge network or broken line as an expression in x, which `sample` can read.
+    """A broken line, or a network that draws one, as an expression in x, which `sample` can read.
 
     >>> import backscope as bs
     >>> formula(bs.hinge(weights=[2, -4], biases=[0, -2]))
-    '2.0*relu(x + 0.0) - 4.0*relu(x - 2.0)'
+    '2*relu(x) - 4*relu(x - 2)'
     """
-    if isinstance(model, BrokenLine):
-        return model.formula
-    network = network_of(model)
-    if not network.shape.hinge:
-        raise InputError(f"Only a hinge network has a plain formula, not a {network.shape}.")
-    (_, shifts, _), (slopes, constant, _) = plain_layers(network)
-    pairs = zip(slopes[0].tolist(), shifts.tolist(), strict=True)
-    terms = [f"{slope!r}*relu(x + {shift + 0.0!r})" for slope, shift in pairs]
-    return " + ".join([repr(float(constant[0]))] * bool(constant[0]) + terms).replace("+ -", "- ")
+    return formula_of(network_of(model))

@@ -8,7 +8,7 @@ import numpy as np
 
 from backscope.engine.activations import LEAK
 from backscope.errors import InputError, extra
-from backscope.interop.plain import Model, plain_layers
+from backscope.interop.plain import Model, plain_layers, to_dict
 from backscope.network.activation import Activation
 from backscope.network.building import assembled
 from backscope.network.network import Network
@@ -98,7 +98,10 @@ def from_torch(model: Any, optimizer: Any = None) -> Network:
 
 
 def to_torch(model: Model) -> Any:
-    """A float64 Sequential that takes raw inputs. A classifier's gives probabilities."""
+    """A float64 Sequential that takes raw inputs. A classifier's gives probabilities.
+
+    Its attribute `columns` names the inputs and their encoding, as `to_dict` does.
+    """
     torch = extra("torch", "torch")
     modules = []
     for weights, biases, name in plain_layers(model):
@@ -113,7 +116,9 @@ def to_torch(model: Model) -> Any:
             modules.append(Sine())
         elif name != "linear":
             modules.append(getattr(torch.nn, _MODULES[name])(*[-1] * (name == "softmax")))
-    return torch.nn.Sequential(*modules)
+    sequential, described = torch.nn.Sequential(*modules), to_dict(model)
+    sequential.columns = {key: value for key, value in described.items() if key != "layers"}
+    return sequential
 
 
 def _flattened(model: Any, nn: Any) -> Iterator[Any]:

@@ -16,10 +16,10 @@ from backscope.lab import basins, targets
 from backscope.lab.edits import EDITS
 from backscope.lab.handles import Levers
 from backscope.lab.settings import Settings, address_of, completed, parsed, run_of
+from backscope.runfile.writing import save
 from backscope.training.recipe import OPTIMIZERS
 from backscope.training.run import Run
 from backscope.training.script import script
-from backscope.training.storage import save
 from backscope.views.film import Film
 from backscope.views.page.glyphs import Json, encoded
 from backscope.views.page.reel import explanation, reel, steps_for, timeline

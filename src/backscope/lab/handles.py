@@ -16,7 +16,7 @@ from backscope.training.run import Run
 from backscope.views.axes import span
 from backscope.views.curves import MOST_NEURONS, input_axis
 from backscope.views.film import Film
-from backscope.views.scene import Axis, Dots, Lines, Panel
+from backscope.views.scene import Axis, Dots, Lines, Mark, Panel
 from backscope.views.style import FAINT, GRID, INK, neuron_colours
 
 _LEVER = 0.07  # of the panel's width
@@ -76,8 +76,9 @@ class Levers:
     def panel(self) -> Panel:
         (across, upward), data = self.axes, self.film.shown
         x = np.linspace(across.low, across.high, 240)
-        marks = [
-            Dots(data.inputs[:, 0], self.start.targets(data)[:, 0], GRID, 5),
+        rows = Dots(data.inputs[:, 0], self.start.targets(data)[:, 0], GRID, 5)
+        marks: list[Mark] = [
+            *self.film.with_held_out_marked(rows),
             Lines([across.low, across.high], [self.level] * 2, FAINT, 1.0),
             Lines(x, self.start.outputs(x[:, None])[:, 0], INK, 1.2, dashed=True, alpha=0.6),
             Lines(*self.ends, neuron_colours(len(self.ends[0])), 3.0),

@@ -25,6 +25,7 @@ _ANSWERS: dict[str, Callable[..., Any]] = {
     "map": answers.basin_map,
     "download": answers.download,
 }
+_HEARD_BYTES = 2**40  # past Tornado's own limit it hangs up, and the page can tell no reason
 _ADDRESS_BYTES = 1_000_000  # room for two starts, each written out in full
 
 
@@ -67,6 +68,10 @@ class Answer(Guarded):
 
     def initialize(self) -> None:
         self.body = bytearray()
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.request.connection.set_max_body_size(_HEARD_BYTES)  # type: ignore[union-attr]
 
     def data_received(self, chunk: bytes) -> None:
         if len(self.body) <= limits.LAB_UPLOAD_BYTES:

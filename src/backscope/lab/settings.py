@@ -60,18 +60,13 @@ def run_of(settings: Settings) -> Run:
 @functools.lru_cache(maxsize=16)
 def _trained(address: str) -> Run:
     task = task_of(parsed(address))
-    most = limits.LAB_WORK // step_work(task)
+    most = limits.LAB_WORK // task.step_work
     if (task.recipe.steps or 0) > most:
         raise InputError(
             f"The lab takes at most {most:,} steps with this network and batch, not "
             f"{task.recipe.steps:,}; bs.train has no such limit."
         )
     return perform(task)
-
-
-def step_work(task: Task) -> int:
-    """Roughly the multiplications in one step, its overhead included."""
-    return (task.start.shape.count + 20) * (task.recipe.batch_size + 8)
 
 
 def task_of(settings: Settings) -> Task:

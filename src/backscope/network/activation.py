@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from backscope.engine import activations
-from backscope.errors import InputError, one_of, real
+from backscope.errors import InputError, checks_keywords, one_of, real
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Activation:
         return self.name in ("sigmoid", "softmax") and self.reach == (0.0, 1.0)
 
 
+@checks_keywords
 def sigmoid(gain: float = 1.0, low: float = 0.0, high: float = 1.0) -> Activation:
     """A logistic unit of any steepness and output range, to use in place of a name.
 

@@ -6,7 +6,7 @@ from typing import Any, overload
 import numpy as np
 
 from backscope.arrays import Floats
-from backscope.errors import InputError, one_of, real, whole
+from backscope.errors import InputError, checks_keywords, one_of, real, whole
 from backscope.network.activation import Activation, as_activation
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
@@ -23,6 +23,7 @@ def hinge(
 ) -> Shape: ...
 @overload
 def hinge(*, weights: Any, biases: Any, output_bias: bool | float | None = ...) -> Network: ...
+@checks_keywords
 def hinge(
     neurons: int | None = None,
     *,
@@ -75,6 +76,7 @@ def mlp(
     activation: Named | Sequence[Named] = ...,
     output: Named | None = ...,
 ) -> Network: ...
+@checks_keywords
 def mlp(
     sizes: Sequence[int] | None = None,
     *,

@@ -7,6 +7,7 @@ import numpy as np
 
 from backscope.arrays import Flags
 from backscope.data.dataset import Data, as_labels
+from backscope.data.encoding import Encoding
 from backscope.errors import InputError
 from backscope.network.activation import Activation
 from backscope.network.building import hinge, mlp
@@ -18,8 +19,33 @@ from backscope.wording import counted, listed
 
 def meet(
     net: Shape | Network, data: Data, rows: Flags | slice, scale: bool | None, loss: str | None
+) -> tuple[Network, Data]:
+    """`net` made ready for `data` by its training `rows`, and the data as that network encodes it.
+
+    A shape's weights are zeros.
+    """
+    encoding = _encoding(net, data, rows)
+    data = data.encoded_by(encoding)
+    return replace(_suited(net, data, rows, scale, loss), encoding=encoding), data
+
+
+def _encoding(net: Shape | Network, data: Data, rows: Flags | slice) -> Encoding:
+    """A network keeps its own, unless it only knows numbers, and by other names than the data."""
+    own = net.encoding if isinstance(net, Network) else None
+    names = data.encoding.column_names
+    if own and own.means and (not own.plain or own.column_names == names):
+        return own
+    if own and own.input_names != data.x_names and sorted(own.input_names) == sorted(data.x_names):
+        raise InputError(
+            f"The network's inputs are {listed(own.input_names)}, but the data has them in "
+            f"another order: {listed(data.x_names)}."
+        )
+    return data.encoding.with_means_of(data.table, rows)
+
+
+def _suited(
+    net: Shape | Network, data: Data, rows: Flags | slice, scale: bool | None, loss: str | None
 ) -> Network:
-    """`net` made ready for `data`, scaled by its training `rows`. A shape's weights are zeros."""
     drawn = isinstance(net, Shape)
     if isinstance(net, Shape):
         maps = Scaling.none(net.sizes[0]), Scaling.none(net.sizes[-1])
@@ -65,12 +91,7 @@ def _with_columns_of(data: Data, net: Network) -> Network:
             f"The network takes {counted(net.sizes[0], 'input')}, but the data has "
             f"{len(data.x_names)}: {listed(data.x_names)}; change the shape or choose columns."
         )
-    if net.x_names != data.x_names and sorted(net.x_names) == sorted(data.x_names):
-        raise InputError(
-            f"The network's inputs are {listed(net.x_names)}, but the data has them in another "
-            f"order: {listed(data.x_names)}."
-        )
-    return replace(net, x_names=data.x_names, y_names=data.y_names, dates=data.dates)
+    return replace(net, y_names=data.y_names)
 
 
 def _classes(shape: Shape, data: Data, loss: str | None) -> tuple[Any, ...]:

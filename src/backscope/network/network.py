@@ -6,15 +6,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from backscope.arrays import Floats, Values, sealed
+from backscope.arrays import Floats, Ints, Values, one_hot, sealed
 from backscope.data.dataset import Data
-from backscope.data.values import as_array, as_numbers, names_of
+from backscope.data.encoding import Encoding
 from backscope.engine.machine import Machine
 from backscope.engine.planning import Method
 from backscope.errors import InputError
+from backscope.network.new_rows import encoded_rows
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
-from backscope.wording import counted, listed
+from backscope.wording import listed
+
+_OUTPUTS_AT_ONCE = 2_000_000
 
 
 class Framework(Protocol):
@@ -37,9 +40,8 @@ class Network:
     x_scaling: Scaling
     y_scaling: Scaling
     classes: tuple[Any, ...] = ()
-    x_names: tuple[str, ...] = ()  # known once it has met data
+    encoding: Encoding | None = None  # of the user's columns; known once it has met data
     y_names: tuple[str, ...] = ()
-    dates: tuple[bool, ...] = ()
     framework: Framework | None = None  # where it was trained, if not here
 
     def __post_init__(self) -> None:
@@ -51,6 +53,24 @@ class Network:
     @property
     def sizes(self) -> tuple[int, ...]:
         return self.shape.sizes
+
+    @property
+    def x_names(self) -> tuple[str, ...]:
+        """For each input, such as "age" or "port = Cherbourg"."""
+        return self.encoding.input_names if self.encoding else ()
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        """For each output: its target, or its class."""
+        target = self.y_names or ("y",) * self.sizes[-1]
+        labels = self.classes[-self.sizes[-1] :]
+        own = (each if isinstance(each, str) else f"{target[0]} = {each}" for each in labels)
+        return tuple(own) or target
+
+    @property
+    def dates(self) -> tuple[bool, ...]:
+        """For each input."""
+        return self.encoding.dates if self.encoding else ()
 
     @property
     def weights(self) -> tuple[Floats, ...]:
@@ -84,10 +104,11 @@ class Network:
 
     def predict(self, x: Any) -> Values:
         """Values, or labels for a classifier: (rows,) for one output, else (rows, outputs)."""
-        outputs = self.outputs(self._inputs(x))
+        inputs = self.inputs(x)
         if self.classes:
-            predictions = np.array(self.classes)[self.decide(outputs)]
+            predictions = np.array(self.classes)[self.decisions(inputs)[0]]
         else:
+            outputs = self.outputs(inputs)
             predictions = outputs[:, 0] if self.sizes[-1] == 1 else outputs
         return predictions if hasattr(x, "__len__") else predictions[0]
 
@@ -99,10 +120,25 @@ class Network:
                 "Probabilities need a classifier with a sigmoid or softmax output, and this "
                 f"network predicts values with a {output} one; use predict."
             )
-        outputs = self.outputs(self._inputs(x))
+        return self.as_probabilities(self.outputs(self.inputs(x)))
+
+    def as_probabilities(self, outputs: Floats) -> Floats:
         if self.sizes[-1] == 1:
             return np.hstack([1.0 - outputs, outputs])
         return outputs / outputs.sum(axis=1, keepdims=True) if self.classes else outputs
+
+    def decisions(self, inputs: Floats) -> tuple[Values, Floats]:
+        """Each row's place in `classes`, and its share of the outputs. Only a few rows' outputs
+        are held at a time, since there may be a thousand classes.
+        """
+        rows = max(1, _OUTPUTS_AT_ONCE // self.sizes[-1])
+        places, shares = [], []
+        for first in range(0, len(inputs), rows):
+            outputs = self.outputs(inputs[first : first + rows])
+            places.append(self.decide(outputs))
+            with np.errstate(all="ignore"):
+                shares.append(self.as_probabilities(outputs).max(axis=1))
+        return np.concatenate(places), np.concatenate(shares)
 
     def decide(self, outputs: Floats) -> Values:
         """Each row's class, as its place in `classes`."""
@@ -125,16 +161,17 @@ class Network:
 
     def targets(self, data: Data) -> Floats:
         """What the outputs should be, in the user's units: labels become ones and zeros."""
-        if not self.classes:
-            return data.targets
+        return one_hot(self.class_places(data), self.sizes[-1]) if self.classes else data.targets
+
+    def class_places(self, data: Data) -> Ints:
+        """Each row's label, as its place in `classes`."""
         labels, places = np.unique(data.y.ravel(), return_inverse=True)
         if strange := [label for label in labels.tolist() if label not in self.classes]:
             raise InputError(
                 f"The data has the label {strange[0]!r}, but the network's classes are "
                 f"{listed(self.classes)}."
             )
-        codes = np.array([self.classes.index(label) for label in labels.tolist()])[places]
-        return np.eye(len(self.classes))[:, -self.sizes[-1] :].take(codes, axis=0)
+        return np.array([self.classes.index(label) for label in labels.tolist()])[places]
 
     def unscaled(self) -> "Network":
         """The same function with its scaling folded into the weights.
@@ -156,20 +193,6 @@ class Network:
         plain = Scaling.none(self.sizes[0])
         return replace(self, parameters=parameters, x_scaling=plain, y_scaling=y)
 
-    def _inputs(self, x: Any) -> Floats:
-        if isinstance(x, Data):
-            x = x.inputs
-        elif not hasattr(x, "__len__"):
-            x = [x]
-        elif self.x_names and hasattr(x, "columns") and set(self.x_names) <= set(names_of(x) or ()):
-            by_name = {str(column): column for column in x.columns}
-            x = x[[by_name[name] for name in self.x_names]]
-        array = as_array("x", x)
-        one_row = array.ndim == 1 and len(array) == self.sizes[0]
-        inputs = as_numbers("x", array[None] if one_row else array)[0]
-        if inputs.shape[1] != self.sizes[0]:
-            raise InputError(
-                f"The network takes {counted(self.sizes[0], 'input')}, but x has "
-                f"{counted(inputs.shape[1], 'column')}."
-            )
-        return inputs
+    def inputs(self, x: Any) -> Floats:
+        """(rows, inputs) for whatever `predict` takes: a value, a row, rows, a frame or a Data."""
+        return encoded_rows(x, self.encoding, self.sizes[0])

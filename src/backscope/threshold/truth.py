@@ -52,6 +52,7 @@ class Truth:
 
     @classmethod
     def _of_data(cls, data: Data) -> "Truth":
+        data = data.without_guesses()[0]
         values = np.unique(data.targets)
         if data.targets.shape[1] > 1 or len(values) > 2:
             raise InputError(

@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Values, sealed
+from backscope.data.dataset import Data
 from backscope.errors import InputError, extra, one_of, real, whole
 from backscope.files import PathLike, replacing
+from backscope.forking import with_working_polars
+from backscope.tables.guarding import check_not_the_data
 from backscope.training.members import Members
 from backscope.training.recording import perform
 from backscope.training.run import Run
@@ -146,9 +149,11 @@ class Grid(Printable):
     ) -> None:
         """Write `columns`, or `rates`. Every number reads back to the same bits."""
         if rates:
-            write_csv([self.rates(good_enough=good_enough)], path)
+            write_csv([self.rates(good_enough=good_enough)], path, self.members.data)
         else:
-            write_csv((self.columns(good_enough, part) for part in self.parts()), path)
+            write_csv(
+                (self.columns(good_enough, part) for part in self.parts()), path, self.members.data
+            )
 
     def parts(self) -> list[slice]:
         """Stretches of members, so that a large table is never in memory as a whole."""
@@ -189,12 +194,18 @@ class Grid(Printable):
         ]
 
 
-def write_csv(parts: Iterable[dict[str, Values]], path: PathLike) -> None:
-    import polars
-
+def write_csv(parts: Iterable[dict[str, Values]], path: PathLike, data: Data) -> None:
+    check_not_the_data(path, data)
     with replacing(path) as draft, draft.open("wb") as file:
         for index, columns in enumerate(parts):
-            polars.DataFrame(columns).write_csv(file, include_header=not index)
+            file.write(_as_csv(columns, header=not index).encode())
+
+
+@with_working_polars
+def _as_csv(columns: dict[str, Values], header: bool) -> str:
+    import polars
+
+    return polars.DataFrame(columns).write_csv(include_header=header)
 
 
 def wilson(wins: Any, runs: int) -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from backscope import limits
-from backscope.arrays import Floats, Ints, Values
+from backscope.arrays import Floats, Ints, Values, fixed_sample
 from backscope.data.dataset import Data
 from backscope.data.formula import sample
 from backscope.data.guessing import is_truth_table
@@ -26,6 +26,7 @@ _APART = ("width", "depth", "sample")  # members that differ in these cannot sha
 _RATES = ("learning_rate", "momentum")
 SETTINGS = (*_RATES, *_APART)  # what can be varied, beside weights and biases
 _PROBES = 32
+_TARGETS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,14 +161,16 @@ class Members:
     @functools.cached_property
     def probes(self) -> Floats:
         """A few inputs, on which the functions that members reach are compared."""
-        inputs = self.data.inputs
+        inputs = self.family(0).start.inputs(self.data)
         count = min(len(inputs), max(4, _PROBES // self.net.sizes[-1]))
         ranks = ((np.arange(count) + 0.5) * len(inputs) / count).astype(int)
         return np.asarray(inputs[np.argsort(inputs[:, 0], kind="stable")[ranks]])
 
     @functools.cached_property
     def y_standard(self) -> Scaling:
-        return Scaling.standard(self.family(0).start.targets(self.data))
+        start = self.family(0).start
+        rows = fixed_sample(len(self.data), _TARGETS_AT_ONCE // start.sizes[-1])
+        return Scaling.standard(start.targets(self.data.take(rows)))
 
 
 def _axis(name: str, values: Any) -> Values:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from backscope.arrays import Floats, Ints
-from backscope.engine.machine import Machine
+from backscope.engine.machine import Machine, new_extremes
 from backscope.training import schedule
 from backscope.training.run import Run
 from backscope.training.stopping import ENDINGS, Ending, Referee
@@ -65,6 +65,11 @@ class _Record:
         self.states = np.empty((len(self.steps), len(machine.state)))
         self.count = int(kept.sum())
         self.states[: self.count] = old_states[kept]
+        self.extremes = new_extremes(len(self.steps))
+        if earlier:
+            self.extremes[: self.count] = earlier.extremes[kept]
+            # A stretch that has taken in another's steps is looked at again when it is asked for.
+            self.extremes[: self.count][np.diff(np.flatnonzero(kept), prepend=-1) > 1] = np.nan
 
     def advance(self, step: int, progress: Progress | None) -> None:
         """Train up to `step`, or until a number overflows."""
@@ -74,7 +79,7 @@ class _Record:
         # `step` borrows the next checkpoint's row, which is written again when its turn comes.
         stops = np.append(self.steps[first : np.searchsorted(self.steps, step)], step)
         try:
-            for _ in machine.slices(stops, self.states[first:]):
+            for _ in machine.slices(stops, self.states[first:], self.extremes[first:]):
                 if progress:
                     progress(machine.step, self.last)
                 if not np.isfinite(machine.state).all():
@@ -96,7 +101,8 @@ class _Record:
             loss = float(task.loss(machine))
         count = int(np.searchsorted(self.steps[: self.count], step))
         self.steps[count], self.states[count] = step, machine.state
-        return Run(task, self.steps[: count + 1], self.states[: count + 1], ended, loss)
+        kept = slice(count + 1)
+        return Run(task, self.steps[kept], self.states[kept], self.extremes[kept], ended, loss)
 
     def _last_sound_step(self, unsound: int) -> int:
         sound = 0

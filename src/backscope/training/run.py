@@ -7,18 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from backscope.arrays import Floats, Ints, sealed
+from backscope.arrays import Flags, Floats, Ints, sealed
 from backscope.data.dataset import Data
 from backscope.engine.machine import Machine
 from backscope.errors import InputError, whole
 from backscope.network.network import Network
-from backscope.training import schedule
+from backscope.training import bursts, schedule
 from backscope.training.recipe import Recipe
 from backscope.training.stopping import Ending
 from backscope.training.task import Rows, Task
 from backscope.wording import Printable, Table, counted, number
 
 _HISTORY_WORK = 30_000_000  # rows times parameters for one point of the history
+_BURST_WORK = 2_000_000_000  # and for all the points in its bursts
+_TRACE_NUMBERS = 4_000_000  # parameters held at once while it is measured
 
 _REASONS: dict[Ending, str] = {
     "out of steps": "it took all its steps",
@@ -58,12 +60,14 @@ class Run(Printable):
     task: Task
     checkpoints: Ints  # the steps that were kept, from 0 to the last
     states: Floats  # (checkpoints, parameters and then the optimizer's averages)
+    extremes: Floats  # (checkpoints, 4): of the error on the way to each; see bursts.py
     ended: Ending
     loss: float  # of the final network over all training rows, in the user's units
 
     def __post_init__(self) -> None:
         sealed(self.checkpoints)
         sealed(self.states)
+        sealed(self.extremes)
 
     @property
     def steps(self) -> int:
@@ -91,22 +95,63 @@ class Run(Printable):
         return float(self.task.loss(self.machine_at(self.steps), rows)) if len(rows) else None
 
     @cached_property
+    def accuracy(self) -> float | None:
+        """For a classifier, the share of the training rows that get their own class."""
+        return self._accuracy(~self.task.held)
+
+    @cached_property
+    def held_out_accuracy(self) -> float | None:
+        return self._accuracy(self.task.held)
+
+    def _accuracy(self, rows: Flags) -> float | None:
+        if not self.start.classes or not rows.any():
+            return None
+        data, network = self.data if rows.all() else self.data.take(rows), self.network
+        return float(np.mean(network.decisions(data.inputs)[0] == network.class_places(data)))
+
+    @cached_property
     def history(self) -> History:
+        """The `regular_history`, with the top of each burst in between and the lows beside it."""
+        work = min(len(self.task.training) * (self.start.shape.count + 100), _HISTORY_WORK)
+        regular, turns = self.regular_history, bursts.turning_steps(self, _BURST_WORK // work)
+        if not turns:
+            return regular
+        near = np.unique(np.concatenate([steps for steps, _ in turns]))
+        losses = self._losses_at(near, self.task.training, self.loss)
+        exact = [
+            steps[(np.argmax if top else np.argmin)(losses[near.searchsorted(steps)])]
+            for steps, top in turns
+        ]
+        added = np.setdiff1d(exact, regular.steps)
+        order = np.argsort(np.append(regular.steps, added))
+
+        def merged(known: Any, more: Any) -> Any:
+            return sealed(np.append(known, more)[order])
+
+        held = regular.held_out_losses
+        if held is not None:
+            held = merged(held, self._losses_at(added, self.task.held_out, held[-1]))
+        more = losses[near.searchsorted(added)]
+        return History(merged(regular.steps, added), merged(regular.losses, more), held)
+
+    @cached_property
+    def regular_history(self) -> History:
         """Measured on first use. On very large data, all but the last point use a fixed sample."""
-        task, machine = self.task, self.task.machine()
-        steps = schedule.marks(self.steps, schedule.density(task))
-        trace = self.trace(steps)
+        task, steps = self.task, sealed(schedule.marks(self.steps, schedule.density(self.task)))
+        last = self.held_out_loss
+        held = None if last is None else self._losses_at(steps, task.held_out, last)
+        return History(steps, self._losses_at(steps, task.training, self.loss), held)
 
-        def losses(rows: Rows, last: float) -> Floats:
-            rows = rows.thinned(max(2_000, _HISTORY_WORK // (self.start.shape.count + 100)))
-            values = np.full(len(steps), last)
-            for index, parameters in enumerate(trace[:-1]):
+    def _losses_at(self, steps: Ints, rows: Rows, last: float) -> Floats:
+        task, machine, count = self.task, self.task.machine(), self.start.shape.count
+        rows = rows.thinned(max(2_000, _HISTORY_WORK // (count + 100)))
+        losses, at_once = np.full(len(steps), last), max(1, _TRACE_NUMBERS // count)
+        for first in range(0, len(steps), at_once):
+            for index, parameters in enumerate(self.trace(steps[first : first + at_once]), first):
                 machine.parameters[:] = parameters
-                values[index] = task.loss(machine, rows)
-            return sealed(values)
-
-        held = None if self.held_out_loss is None else losses(task.held_out, self.held_out_loss)
-        return History(sealed(steps), losses(task.training, self.loss), held)
+                if steps[index] < self.steps:
+                    losses[index] = task.loss(machine, rows)
+        return sealed(losses)
 
     def at(self, step: int) -> Network:
         """The network after `step` updates, recomputed from the checkpoint before it."""

@@ -43,7 +43,6 @@ def check_steps(task: Task, last: int) -> Ints:
 
 def step_budget(task: Task) -> int:
     """The most steps that a run takes when the user has not said how many."""
-    work = (task.start.shape.count + 20) * (task.recipe.batch_size + 8)
     patience = 1 if task.recipe.until is None else 10
     most = patience * (100_000 if task.recipe.batch_size >= 8 else 1_000_000)
-    return max(min(most, patience * 1_500_000_000 // work), 500, 5 * task.batches)
+    return max(min(most, patience * 1_500_000_000 // task.step_work), 500, 5 * task.batches)

@@ -71,7 +71,7 @@ def _data(data: Data) -> str | None:
     if source.get("call") == "sample" or source.get("source") not in (None, "-"):
         labelled = f".with_classes({data.classes})" if data.classes and "formula" in source else ""
         return _call(source.pop("call"), repr(source.pop(next(iter(source)))), **source) + labelled
-    if data.inputs.size > _MOST_WRITTEN or any(data.dates):
+    if data.inputs.size > _MOST_WRITTEN or any(data.dates) or not data.encoding.plain:
         return None
     classes = {"classes": bool(data.classes)} if data.classes or data.numeric else {}
     return _call("Data", repr(data.x.tolist()), repr(data.y.tolist()), **classes)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from backscope.arrays import Flags, Floats, fixed_sample, sealed
+from backscope.arrays import Flags, Floats, Ints, fixed_sample, one_hot, sealed
 from backscope.data.dataset import Data
 from backscope.engine import layout
 from backscope.engine.machine import Machine
@@ -17,23 +17,37 @@ from backscope.network.shape import Shape
 from backscope.training.recipe import Options, Recipe, completed
 from backscope.wording import counted
 
+_WINDOW_ROWS = 1_024  # over which the error is averaged, in the search for bursts; or a whole pass
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Some of the data in training units, each (rows, columns)."""
+    """Some of the data in training units, each (rows, columns).
+
+    For several classes, `y` holds only each row's place among them, and `outputs` their number.
+    """
 
     x: Floats
     y: Floats
+    outputs: int
 
     def __len__(self) -> int:
         return len(self.x)
 
+    def __getitem__(self, rows: Ints | Flags | slice) -> "Rows":
+        return Rows(self.x[rows], self.y[rows], self.outputs)
+
+    @property
+    def by_class(self) -> bool:
+        return bool(self.y.shape[1] < self.outputs)
+
+    def in_full(self) -> "Rows":
+        """With a column of targets for each output."""
+        return Rows(self.x, one_hot(self.y, self.outputs), self.outputs) if self.by_class else self
+
     def thinned(self, most: int) -> "Rows":
         """At most `most` rows, always the same ones."""
-        if len(self) <= most:
-            return self
-        rows = fixed_sample(len(self), most)
-        return Rows(self.x[rows], self.y[rows])
+        return self if len(self) <= most else self[fixed_sample(len(self), most)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +64,14 @@ class Task:
     @classmethod
     def of(cls, start: Network, data: Data, held: Flags, recipe: Recipe) -> "Task":
         x = start.x_scaling.to_training(data.inputs)
-        y = start.y_scaling.to_training(start.targets(data))
-        _check_loss(start, y, recipe.loss)
-        seen = ~held if held.any() else slice(None)
+        if start.classes and start.sizes[-1] > 1 and not start.y_scaling:
+            y = start.class_places(data).astype(np.float64)[:, None]
+        else:
+            y = start.y_scaling.to_training(start.targets(data))
+        rows = Rows(x, y, start.sizes[-1])
+        _check_loss(start, rows, recipe.loss)
         return cls(
-            start, data, sealed(held), recipe, Rows(x[seen], y[seen]), Rows(x[held], y[held])
+            start, data, sealed(held), recipe, rows[~held] if held.any() else rows, rows[held]
         )
 
     def starting(self, parameters: Floats) -> "Task":
@@ -68,6 +85,11 @@ class Task:
     def batches(self) -> int:
         """Steps in one pass."""
         return -(-len(self.training) // self.recipe.batch_size)
+
+    @property
+    def step_work(self) -> int:
+        """Roughly the multiplications in one step, its overhead included."""
+        return (self.start.shape.count + 20) * (self.recipe.batch_size + 8)
 
     @cached_property
     def free(self) -> Flags:
@@ -91,6 +113,7 @@ class Task:
             halving=recipe.halving,
             plain=by_block and not recipe.weight_decay,
             fixed=tuple((not weights.any(), not biases.any()) for weights, biases in layers),
+            window=min(self.batches, -(-_WINDOW_ROWS // recipe.batch_size)),
         )
 
     def machine(self, lanes: int = 1) -> Machine:
@@ -119,14 +142,20 @@ class Task:
     def baseline(self) -> float:
         """The loss of the best constant answer: for squared error, the targets' variance."""
         y, loss = self.training.y, self.recipe.loss
+        shares = np.empty(0)
+        if self.training.by_class:
+            shares = np.bincount(y[:, 0].astype(int), minlength=self.training.outputs) / len(y)
         if loss == "cross-entropy":
-            shares = y.mean(axis=0)
+            shares = shares if len(shares) else y.mean(axis=0)
             if self.start.shape.activations[-1].name == "sigmoid":
                 shares = np.concatenate([shares, 1 - shares])
             return float(-shares[shares > 0] @ np.log(shares[shares > 0]))
+        if loss == "absolute" and len(shares):
+            return float(np.minimum(shares, 1 - shares).sum())
         if loss == "absolute":
             return float(np.abs(y - np.median(y, axis=0)).mean(axis=0) @ self.units)
-        return float(y.var(axis=0) @ self.units) * (0.5 if loss == "half-squared" else 1.0)
+        variances = shares * (1 - shares) if len(shares) else y.var(axis=0)
+        return float(variances @ self.units) * (0.5 if loss == "half-squared" else 1.0)
 
     def is_sound(self, loss: Floats, state: Floats) -> Flags:
         """Whether a run (or each lane's) has not diverged."""
@@ -144,7 +173,7 @@ def prepared(net: Shape | Network, data: Data, options: Options) -> Task:
         )
     held = held_rows(len(data), options)
     seen = ~held if held.any() else slice(None)
-    start = meet(net, data, seen, options.get("scale"), options.get("loss"))
+    start, data = meet(net, data, seen, options.get("scale"), options.get("loss"))
     if start.classes and not data.classes:
         data = data.with_classes(start.classes)  # so that whatever is trained on it next agrees
     targets = data.targets
@@ -169,14 +198,16 @@ def held_rows(rows: int, options: Options) -> Flags:
     return held
 
 
-def _check_loss(network: Network, y: Floats, loss: str) -> None:
-    output = network.shape.activations[-1]
+def _check_loss(network: Network, rows: Rows, loss: str) -> None:
+    output, y = network.shape.activations[-1], rows.y
     if loss != "cross-entropy":
         return
     if not output.gives_probabilities:
         raise InputError(
             f"cross-entropy needs a softmax output or a sigmoid from 0 to 1, not {output}."
         )
+    if rows.by_class:
+        return
     if y.min() < 0 or y.max() > 1:
         raise InputError(
             f"cross-entropy needs class labels or targets from 0 to 1, but these run from "

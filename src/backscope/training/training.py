@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 from backscope.data.dataset import Data
-from backscope.errors import InputError, whole
+from backscope.errors import InputError, checks_keywords, whole
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.training import schedule
@@ -14,7 +14,7 @@ from backscope.training.recipe import Options, checked
 from backscope.training.recording import Progress, perform
 from backscope.training.run import Run, check_run
 from backscope.training.starts import started, steadied
-from backscope.training.task import Rows, Task, prepared
+from backscope.training.task import Task, prepared
 
 
 def train(
@@ -66,6 +66,7 @@ def planned(net: Shape | Network, data: Data, options: Options) -> Task:
     return steadied(started(task)) if delicate else started(task)
 
 
+@checks_keywords
 def resume(
     run: Run,
     steps: int | None = None,
@@ -97,12 +98,12 @@ def _steps_before_overfitting(task: Task) -> int | None:
         return None
     folds, trials = np.random.default_rng([task.recipe.seed, 2]).permutation(len(rows)) % 5, []
     for fold in range(3 if len(rows) < 1_000 else 1):
-        seen, unseen = (Rows(rows.x[part], rows.y[part]) for part in (folds != fold, folds == fold))
+        seen, unseen = rows[folds != fold], rows[folds == fold]
         trial = replace(task, training=seen).changed(
             batch_size=min(task.recipe.batch_size, len(seen))
         )
         trials.append((trial.machine(), unseen))
-    best, good, seen_first = np.inf, 0, Rows(rows.x[folds > 0], rows.y[folds > 0]).thinned(300)
+    best, good, seen_first = np.inf, 0, rows[folds > 0].thinned(300)
     for step in schedule.check_steps(task, schedule.step_budget(task) // 4).tolist():
         for machine, _ in trials:
             machine.advance([step])

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from backscope.arrays import Values
-from backscope.errors import extra, one_of, whole
+from backscope.errors import checks_keywords, extra, one_of, whole
 from backscope.files import PathLike, replacing
 from backscope.threshold.learning import Learning
 from backscope.training.run import Run
@@ -25,6 +25,7 @@ from backscope.views.style import MUTED
 _FIRST_PAUSE, _LAST_PAUSE = 0.8, 2.0  # seconds
 
 
+@checks_keywords
 def animate(
     run: Run | Learning,
     path: PathLike,
@@ -63,7 +64,7 @@ def stage(
     moving, again = [], []
     for panel, axes in zip(panels, lay_out(figure, len(panels)), strict=True):
         covered = False  # what lies over a moving mark must be drawn after it
-        for mark, artists in zip(panel.marks, draw(axes, panel.at(-1)), strict=True):
+        for mark, artists in zip(panel.marks, draw(axes, panel), strict=True):
             moving += [(mark, artists)] if mark.moving() else []
             covered = covered or bool(mark.moving())
             again += artists if covered else []

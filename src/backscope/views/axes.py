@@ -7,7 +7,7 @@ import numpy as np
 
 from backscope.arrays import Floats
 from backscope.views.scene import Axis
-from backscope.wording import number
+from backscope.wording import number, shortened
 
 
 def span(label: str, *values: Any, margin: float = 0.05, dates: bool = False) -> Axis:
@@ -60,10 +60,14 @@ def log_axis(label: str, logs: Floats) -> Axis:
     return Axis(label, axis.low, axis.high, inside)
 
 
-def named_axis(label: str, names: Any) -> Axis:
-    """Categories at 0, 1, 2..., at most a dozen of them named."""
-    every = -(-len(names) // 12)
-    ticks = {float(place): str(name)[:16] for place, name in enumerate(names) if place % every == 0}
+def named_axis(label: str, names: Any, most: int = 12) -> Axis:
+    """Categories at 0, 1, 2..., at `most` so many of them named."""
+    every = -(-len(names) // most)
+    ticks = {
+        float(place): shortened(str(name), 16)
+        for place, name in enumerate(names)
+        if place % every == 0
+    }
     return Axis(label, -0.5, len(names) - 0.5, ticks)
 
 

@@ -1,5 +1,6 @@
 """Drawing panels with Matplotlib."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,17 @@ from matplotlib.markers import MarkerStyle
 from backscope.errors import one_of
 from backscope.files import PathLike, replacing
 from backscope.views.axes import ticks_of
+from backscope.views.lettering import lettered
 from backscope.views.pixels import Pixels
 from backscope.views.scene import Axis, Dots, Heat, Labels, Lines, Mark, Panel
 from backscope.views.style import FAINT, GRID, INK, MUTED, PAPER
-from backscope.wording import shortened
+from backscope.wording import shortened, width_of
 
+Font = dict[str, Any]
 # Users' names are text: a pair of dollars must not be typeset as mathematics.
-_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_PLAIN = {"parse_math": False, "usetex": False}
 _LEFT, _RIGHT, _BOTTOM, _TOP = 0.95, 0.25, 0.6, 0.68  # inches around a panel
+_LETTERS_AN_INCH = 118  # at a size of one point
 
 
 def picture(panels: Sequence[Panel], path: PathLike | None, columns: int = 2) -> Figure:
@@ -34,7 +38,7 @@ def picture(panels: Sequence[Panel], path: PathLike | None, columns: int = 2) ->
     else:
         figure = Figure()
     for panel, axes in zip(panels, lay_out(figure, len(panels), columns), strict=True):
-        draw(axes, panel.at(-1))
+        draw(axes, panel)
     if path is not None:
         kind = one_of("picture format", Path(path).suffix.lower(), (".png", ".svg", ".pdf"))
         fast: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if kind == ".png" else {}
@@ -57,10 +61,12 @@ def lay_out(figure: Figure, count: int, columns: int = 2) -> list[Axes]:
 
 
 def draw(axes: Axes, panel: Panel) -> list[list[Artist]]:
-    """Draw a still panel, and return each mark's artists."""
+    """Draw a panel's last frame, and return each mark's artists."""
+    panel, families = lettered(panel.at(-1))
+    font: Font = {"fontfamily": families, **_PLAIN}
     axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high), facecolor=PAPER)
     axes.set_autoscale_on(False)
-    drawn = [_artists(axes, mark) for mark in panel.marks]
+    drawn = [_artists(axes, mark, font) for mark in panel.marks]
     for depth, (mark, artists) in enumerate(zip(panel.marks, drawn, strict=True), 3):
         for artist in artists:
             artist.set_zorder(depth)
@@ -68,12 +74,12 @@ def draw(axes: Axes, panel: Panel) -> list[list[Artist]]:
     if panel.bare:
         axes.set_axis_off()
     else:
-        _rule(axes, panel.x, panel.y)
+        _rule(axes, panel.x, panel.y, font)
     if panel.square:
         axes.set_aspect("equal", anchor="NW" if panel.bare else "C")
-    style = {"color": INK, "fontsize": 13, "fontweight": "bold", **_TEXT}
+    style: Font = {"color": INK, "fontsize": 13, "fontweight": "bold", **font}
     axes.set_title(
-        panel.title, loc="left", y=1.0, pad=max(22, 8 + 12 * _legend(axes, panel)), **style
+        panel.title, loc="left", y=1.0, pad=max(22, 8 + 12 * _legend(axes, panel, font)), **style
     )
     return drawn
 
@@ -102,43 +108,56 @@ def show(mark: Mark, artists: list[Any]) -> None:
             artist.set_color(str(colour))
 
 
-def _artists(axes: Axes, mark: Mark) -> list[Artist]:
+def _artists(axes: Axes, mark: Mark, font: Font) -> list[Artist]:
     if isinstance(mark, Lines):
         dash = "--" if mark.dashed else "-"
         lines = LineCollection([], linestyles=dash, alpha=mark.alpha, joinstyle="round")
         return [axes.add_collection(lines, autolim=False)]
     if isinstance(mark, Dots):
         edge = {"edgecolors": mark.outline or "none", "linewidths": mark.outline_width}
-        return [axes.scatter([], [], alpha=mark.alpha, **edge)]  # type: ignore[arg-type]
+        shape = "D" if mark.diamonds else "o"
+        return [axes.scatter([], [], alpha=mark.alpha, marker=shape, **edge)]  # type: ignore[arg-type]
     if isinstance(mark, Heat):
         return [axes.add_artist(Pixels(mark))]
     assert isinstance(mark, Labels)
     patch = {"facecolor": PAPER, "edgecolor": "none", "pad": 1.2, "alpha": 0.9}
-    style = {"ha": mark.align, "va": "center", "bbox": patch if mark.backed else None, **_TEXT}
+    style = {"ha": mark.align, "va": "center", "bbox": patch if mark.backed else None, **font}
     return [axes.text(0, 0, "", fontsize=mark.size, **style) for _ in mark.text]
 
 
-def _rule(axes: Axes, across: Axis, upward: Axis) -> None:
+def _rule(axes: Axes, across: Axis, upward: Axis, font: Font) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(FAINT)
     axes.tick_params(length=0, pad=5, labelsize=10, labelcolor=MUTED)
     axes.grid(color=GRID, linewidth=0.8)
     axes.set_axisbelow(True)
-    for ruler, axis in (axes.xaxis, across), (axes.yaxis, upward):
-        ruler.set_label_text(axis.label, color=MUTED, fontsize=11, **_TEXT)
+    inches = np.array(axes.bbox.size) / axes.figure.dpi
+    for ruler, axis, length in zip((axes.xaxis, axes.yaxis), (across, upward), inches, strict=True):
+        label, size = _fitted(axis.label, length)
+        ruler.set_label_text(label, color=MUTED, fontsize=size, **font)
         ticks = ticks_of(axis)
-        ruler.set_ticks(list(ticks), list(ticks.values()), **_TEXT)
+        ruler.set_ticks(list(ticks), list(ticks.values()), **font)
 
 
-def _legend(axes: Axes, panel: Panel) -> int:
+def _fitted(label: str, inches: float) -> tuple[str, int]:
+    """An axis's label and its size. A long one takes two small lines, and may lose its middle."""
+    if width_of(label) <= inches * _LETTERS_AN_INCH / 11:
+        return label, 11
+    letters = int(inches * _LETTERS_AN_INCH / 8 * len(label) / width_of(label))
+    label = shortened(label, 2 * letters)
+    lines = textwrap.wrap(label, letters)
+    return "\n".join(lines if len(lines) <= 2 else [label[:letters], label[letters:]]), 8
+
+
+def _legend(axes: Axes, panel: Panel, font: Font) -> int:
     """Returns the rows that it took."""
     entries = panel.legend()
     if not entries:
         return 0
     handles = [
         Line2D([], [], color=colour, lw=2.2, ls="--" if kind == "dashes" else "-")
-        if kind != "dot"
-        else Line2D([], [], color=colour, marker="o", ls="")
+        if kind in ("line", "dashes")
+        else Line2D([], [], color=colour, marker="o" if kind == "dot" else "D", ms=5.5, ls="")
         for _, colour, kind in entries
     ]
     # Above the plot, where it hides nothing: in one row if that fits, and otherwise in two.
@@ -151,5 +170,5 @@ def _legend(axes: Axes, panel: Panel) -> int:
     place |= {"ncols": columns, "fontsize": 9, "frameon": False, "borderpad": 0, **spacing}
     legend = axes.legend(handles, [""] * len(entries), **place)
     for text, (words, _, _) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=shortened(words, longest), color=INK, **_TEXT)
+        text.set(text=shortened(words, longest), color=INK, **font)
     return rows

@@ -8,7 +8,7 @@ from backscope.arrays import Floats
 from backscope.views.axes import span
 from backscope.views.film import Film
 from backscope.views.scene import Axis, Dots, Lines, Mark, Moving, Panel
-from backscope.views.style import FAINT, INK, PAPER, neuron_colours
+from backscope.views.style import FAINT, HELD_OUT, INK, PAPER, neuron_colours
 from backscope.wording import listed
 
 MOST_NEURONS, MOST_OUTPUTS = 24, 10  # drawn one by one
@@ -25,16 +25,18 @@ def fit(film: Film) -> Panel:
     network, data, across = film.network, film.shown, input_axis(film)
     x = np.linspace(across.low, across.high, 240)
     outputs = min(network.sizes[-1], MOST_OUTPUTS)
-    curves = film.outputs(x[:, None]).swapaxes(1, 2)[:, :outputs]
+    curves = film.outputs(x[:, None], outputs).swapaxes(1, 2)
     targets = network.targets(data)[:, :outputs]
-    names = [str(name) for name in network.classes[-network.sizes[-1] :] or data.y_names][:outputs]
+    names = network.output_names[:outputs]
     colours = [INK] if outputs == 1 else neuron_colours(outputs)
     size = float(np.interp(len(data), [30, 400], [7, 4.5]))
     dots = np.repeat(data.inputs[:, 0], outputs), targets.ravel()
+    if outputs == 1:
+        rows = film.with_held_out_marked(Dots(*dots, FAINT, size, legend=["target"]), HELD_OUT)
+    else:
+        rows = film.with_held_out_marked(Dots(*dots, np.tile(colours, len(data)), size, alpha=0.35))
     marks: list[Mark] = [
-        Dots(*dots, FAINT, size, legend=["target"])
-        if outputs == 1
-        else Dots(*dots, np.tile(colours, len(data)), size, alpha=0.35),
+        *rows,
         Lines(x, Moving(curves), colours, 2.4, legend=["network"] if outputs == 1 else names),
     ]
     if network.shape.hinge and network.sizes[1] <= MOST_NEURONS:
@@ -51,7 +53,7 @@ def neurons(film: Film) -> Panel:
     """Each first-layer neuron's curve: with one hidden layer, the part it adds to the output."""
     network, across = film.network, input_axis(film)
     x = np.linspace(across.low, across.high, 160)
-    curves = film.activity(x[:, None], 0).swapaxes(1, 2)[:, :MOST_NEURONS]
+    curves = film.activity(x[:, None], 0, MOST_NEURONS).swapaxes(1, 2)
     title, label = "Each first-layer neuron's output", "output"
     if network.sizes[2:] == (1,):
         weights = network.shape.split(film.parameters)[0][1][:, 0, :MOST_NEURONS, None]

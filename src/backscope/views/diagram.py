@@ -8,10 +8,11 @@ from backscope.arrays import Floats
 from backscope.network.network import Network
 from backscope.views.scene import Axis, Dots, Labels, Lines, Mark, Moving, Panel
 from backscope.views.style import FAINT, INK, MUTED, NEGATIVE, PAPER, POSITIVE, neuron_colours
-from backscope.wording import number, shortened
+from backscope.wording import number, printable, shortened, width_of
 
 MOST_UNITS = 10  # of a layer
-_LONGEST_NAME = 16
+_LONGEST_NAME = 22
+_LETTER = 0.0145  # of a name, as a share of the panel's width
 _MOST_NUMBERS = 8  # weights of a layer that are written out
 
 worded = np.vectorize(
@@ -54,13 +55,27 @@ def diagram(network: Network, parameters: Floats, spare: float = 0.0) -> Panel:
             text = Moving(np.strings.add("b = ", worded(biases[layer][:, : len(above)])))
             words.append(Labels(np.full(len(above), layer + 1), above + 0.085, text, MUTED, 9))
     scaled = " (training units)" if network.x_scaling or network.y_scaling else ""
-    names = map(str, network.x_names[:MOST_UNITS] + (network.classes or network.y_names))
-    room = max(
-        0.22 + 0.13 * last, last * 0.03 * min(max(map(len, names), default=1), _LONGEST_NAME)
-    )
+    shares = [_LETTER * max(4, *map(width_of, names)) for names in _end_names(network)]
+    total = (last + spare + 2 * _gap(last)) / (1 - sum(shares))
+    left, right = (_gap(last) + share * total for share in shares)
     marks = [*edges, *words, *_units(network, levels, spare)]
-    across, upward = Axis("", -room, last + room + spare), Axis("", -0.68, 0.62)
+    across, upward = Axis("", -left, last + right + spare), Axis("", -0.68, 0.62)
     return Panel(f"The network{scaled}", across, upward, marks, bare=True)
+
+
+def _end_names(network: Network) -> list[list[str]]:
+    """Those of the inputs and of the outputs that are drawn."""
+    inputs, outputs = network.x_names or ["x"] * network.sizes[0], network.output_names
+    names = [[printable(name) for name in each[:MOST_UNITS]] for each in (inputs, outputs)]
+    return [
+        [shortened(name, _LONGEST_NAME * len(name) // max(width_of(name), 1)) for name in each]
+        for each in names
+    ]
+
+
+def _gap(layers: int) -> float:
+    """Between a unit and its name."""
+    return 0.07 + 0.04 * layers
 
 
 def roomy(network: Network) -> bool:
@@ -75,14 +90,12 @@ def _units(network: Network, levels: list[Floats], spare: float) -> list[Mark]:
     for layer, level in enumerate(levels):
         colours = neuron_colours(len(level)) if 0 < layer < last else INK if layer else FAINT
         marks.append(Dots(np.full(len(level), layer), level, colours, size, outline=PAPER))
-    outputs = network.classes[-network.sizes[-1] :] or network.y_names or ["y"] * len(levels[-1])
-    inputs, gap = network.x_names or ["x"] * len(levels[0]), 0.05 + 0.03 * last
+    (inputs, outputs), gap = _end_names(network), _gap(last)
     for x, level, names, align in (
         (-gap, levels[0], inputs, "right"),
         (last + gap + spare, levels[-1], outputs, "left"),
     ):
-        text = [shortened(str(name), _LONGEST_NAME) for name in names]
-        marks.append(Labels(np.full(len(level), x), level, text[: len(level)], align=align))
+        marks.append(Labels(np.full(len(level), x), level, names, size=9.5, align=align))
     kinds = ["input", *(activation.name for activation in network.shape.activations)]
     if network.shape.hinge:
         kinds[1] = "relu(x + b)"

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from backscope.brokenline.line import BrokenLine
-from backscope.errors import InputError, one_of, whole
+from backscope.errors import InputError, checks_keywords, one_of, whole
 from backscope.files import PathLike
 from backscope.insight.endings import Endings
 from backscope.network.network import Network
@@ -39,6 +39,8 @@ def plot(subject: Any, path: PathLike | None = None, **choices: Any) -> Figure:
     (by default, an overview), and `step` is the step to show (by default, the last). "surface"
     is the error over two parameters `x` and `y`, such as "biases[0][1]".
 
+    For a fitted line, `intervals` are those of `line.intervals()`, or True to work them out.
+
     For a sweep, `view` is "basins" or "success" over two varied settings `x` and `y`, "endings",
     or the "surface" of a `member`.
 
@@ -46,7 +48,8 @@ def plot(subject: Any, path: PathLike | None = None, **choices: Any) -> Figure:
     >>> len(bs.plot(bs.example("stuck"), view="fit", step=0).axes)
     1
     """
-    return picture(panels(subject, **choices), path)
+    of_its_kind = panels.dispatch(type(subject))
+    return picture(checks_keywords(of_its_kind)(subject, **choices), path)
 
 
 @singledispatch
@@ -61,11 +64,17 @@ panels.register(Learning, of_learning)
 
 
 @panels.register
-def _of_run(run: Run, view: str | None = None, step: int | None = None, **axes: str) -> list[Panel]:
-    if view == "surface" or axes:
-        if view not in (None, "surface") or axes.keys() - {"x", "y"}:
+def _of_run(
+    run: Run,
+    view: str | None = None,
+    step: int | None = None,
+    x: str | None = None,
+    y: str | None = None,
+) -> list[Panel]:
+    if view == "surface" or x or y:
+        if view not in (None, "surface"):
             raise InputError("A run's plot takes view and step, or for the surface, x and y.")
-        return [error_surface(run, **axes)]
+        return [error_surface(run, x, y)]
     views = views_of(run.network)
     step = run.steps if step is None else whole("The step", step, 0, run.steps)
     names = _OVERVIEW if view is None else [one_of("view", view, [*views, "surface"])]

@@ -1,14 +1,20 @@
 """The frames of a run that a picture or animation shows."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from backscope.arrays import Floats, Ints, fixed_sample
+from backscope.arrays import Flags, Floats, Ints, fixed_sample
 from backscope.data.dataset import Data
 from backscope.network.network import Network
 from backscope.training.run import Run
+from backscope.views.scene import Dots, Moving
+from backscope.views.style import INK
+
+_MOST_DOTS = 1_500
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +45,50 @@ class Film:
     @cached_property
     def shown(self) -> Data:
         """The rows that are drawn as dots: all of them, or a fixed sample."""
-        data, most = self.run.data, 1_500
-        if len(data) <= most:
-            return data
-        return data.take(fixed_sample(len(data), most))
+        data = self.run.data
+        return data if len(data) <= _MOST_DOTS else data.take(fixed_sample(len(data), _MOST_DOTS))
 
-    def activity(self, inputs: Floats, layer: int, field: str = "out") -> Floats:
-        """(frames, rows, units) of one layer, in training units."""
+    def with_held_out_marked(self, dots: Dots, colour: str | None = None) -> list[Dots]:
+        """`dots`, which have the same number for each row that is shown, with those of held-out
+        rows as diamonds: in `colour`, or else in their own.
+        """
+        held = self.run.task.held[fixed_sample(len(self.run.data), _MOST_DOTS)]
+        if not held.any():
+            return [dots]
+        held = np.repeat(held, len(dots.x) // len(held))
+
+        def part(values: Any, rows: Flags) -> Any:
+            if isinstance(values, Moving):
+                return Moving(values.frames[:, rows])
+            return np.asarray(values)[rows] if np.ndim(values) else values
+
+        seen, unseen = (
+            replace(
+                dots, **{name: part(getattr(dots, name), rows) for name in ("x", "y", "colour")}
+            )
+            for rows in (~held, held)
+        )
+        look: dict[str, Any] = {"colour": colour} if colour else {"outline": INK}
+        marked = replace(
+            unseen, size=0.9 * dots.size, diamonds=True, legend=["held-out rows"], **look
+        )
+        return [seen, marked]
+
+    def each_frame(self, inputs: Floats, layer: int = -1, field: str = "out") -> Iterator[Floats]:
+        """(rows, units) of one layer, in training units. All frames' may be too many to keep."""
         machine, x = self.network.machine(), self.network.x_scaling.to_training(inputs)
-        frames = []
         for parameters in self.parameters:
             machine.parameters[:] = parameters
-            frames.append(machine.forward(x, [layer], field)[0])
-        return np.array(frames)
+            yield machine.forward(x, [layer], field)[0]
 
-    def outputs(self, inputs: Floats) -> Floats:
-        """(frames, rows, outputs) in the user's units."""
-        return self.network.y_scaling.to_user(self.activity(inputs, -1))
+    def activity(self, inputs: Floats, layer: int, units: int, field: str = "out") -> Floats:
+        """(frames, rows, units) for the first `units` of one layer, in training units."""
+        return np.array([each[:, :units].copy() for each in self.each_frame(inputs, layer, field)])
+
+    def outputs(self, inputs: Floats, count: int = 1) -> Floats:
+        """(frames, rows, outputs) for the first `count` outputs, in the user's units."""
+        scaling = self.network.y_scaling
+        return self.activity(inputs, -1, count) * scaling.scale[:count] + scaling.offset[:count]
 
     def captions(self) -> list[str]:
         return [f"step {step:,}" for step in self.steps]

@@ -1,15 +1,21 @@
 """The views that suit any number of inputs."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from backscope.arrays import fixed_sample
+from backscope.data.dataset import Data
 from backscope.views.axes import named_axis, span
 from backscope.views.curves import MOST_OUTPUTS
 from backscope.views.film import Film
 from backscope.views.scene import Axis, Dots, Heat, Labels, Lines, Mark, Moving, Panel
-from backscope.views.style import FAINT, INK, PAPER, SEQUENTIAL, neuron_colours, palette
+from backscope.views.style import FAINT, HELD_OUT, INK, PAPER, SEQUENTIAL, neuron_colours, palette
 from backscope.wording import listed
 
 _MOST_UNITS = 64
+_MOST_CLASSES, _MOST_NUMBERED = 40, 12  # in a confusion matrix; and with their counts written in
+_CONFUSION_WORK, _OUTPUTS_AT_ONCE, _FEWEST_ROWS = 2_000_000_000, 5_000_000, 1_500
 
 
 def predictions(film: Film) -> Panel:
@@ -18,17 +24,14 @@ def predictions(film: Film) -> Panel:
         return _confusion(film)
     data = film.shown
     names, targets = data.y_names[:MOST_OUTPUTS], data.targets[:, :MOST_OUTPUTS]
-    outputs, count = film.outputs(data.inputs)[..., :MOST_OUTPUTS], len(names)
+    count = len(names)
+    outputs, colours = film.outputs(data.inputs, count), neuron_colours(count)
     axis = span(f"actual {listed(names, 3)}", targets, margin=0.1)
-    colours = neuron_colours(count)
+    hues = np.tile(colours, len(data)) if count > 1 else colours[0]
+    rows = Dots(targets.ravel(), Moving(outputs.reshape(len(outputs), -1)), hues, alpha=0.55)
     marks = [
         Lines([axis.low, axis.high], [axis.low, axis.high], FAINT, 1.2, dashed=True),
-        Dots(
-            targets.ravel(),
-            Moving(outputs.reshape(len(outputs), -1)),
-            np.tile(colours, len(data)) if count > 1 else colours[0],
-            alpha=0.55,
-        ),
+        *film.with_held_out_marked(rows, HELD_OUT if count == 1 else None),
     ]
     key = dict(zip(names, colours, strict=True)) if count > 1 else {}
     upward = Axis("predicted", axis.low, axis.high)
@@ -36,27 +39,48 @@ def predictions(film: Film) -> Panel:
 
 
 def _confusion(film: Film) -> Panel:
-    network, data = film.network, film.run.data
-    if len(data) * network.shape.count * len(film.steps) > 2e9:
-        data = film.shown
-    count = min(len(network.classes), 40)
-    actual = network.decide(network.targets(data))
-    counts = np.zeros((len(film.steps), count, count), int)
-    for frame, said in zip(counts, network.decide(film.outputs(data.inputs)), strict=True):
+    """That of the training rows, and beside it that of any held-out rows."""
+    network, held = film.network, film.run.task.held
+    names = network.classes[:_MOST_CLASSES]
+    parts = {"training": ~held, "held-out": held} if held.any() else {"": ~held}
+    most = _CONFUSION_WORK // (network.shape.count * len(film.steps) * len(parts))
+    most = max(_FEWEST_ROWS, min(most, _OUTPUTS_AT_ONCE // network.sizes[-1]))
+    marks, captions, ticks = list[Mark](), [], dict[float, str]()
+    for index, (kind, flags) in enumerate(parts.items()):
+        rows, left = np.flatnonzero(flags), index * 1.12 * len(names)
+        data = film.run.data.take(rows[fixed_sample(len(rows), most)])
+        sampled = "sampled " * (len(data) < len(rows))
+        captions.append(f"{len(data):,} {sampled}{kind}{' ' * bool(kind)}rows")
+        marks += _matrix(film, data, len(names), left)
+        if held.any():
+            middle, above = left + (len(names) - 1) / 2, 1.06 * len(names) - 0.5
+            marks.append(Labels([middle], [above], captions[-1:], HELD_OUT if index else INK, 11))
+        own = named_axis("", names, 12 // len(parts)).ticks or {}
+        ticks |= {left + place: text for place, text in own.items()}
+    across = Axis(f"predicted {network.y_names[0]}", -0.5, left + len(names) - 0.5, ticks)
+    upward = named_axis(f"actual {network.y_names[0]}", names[::-1])
+    if not held.any():
+        return Panel(f"The confusion matrix ({captions[0]})", across, upward, marks)
+    upward = replace(upward, high=1.12 * len(names) - 0.5)
+    return Panel("The confusion matrices", across, upward, marks)
+
+
+def _matrix(film: Film, data: Data, count: int, left: float) -> list[Mark]:
+    """For the first `count` classes."""
+    network = film.network
+    actual, counts = network.class_places(data), np.zeros((len(film.steps), count, count), int)
+    for frame, said in zip(counts, map(network.decide, film.each_frame(data.inputs)), strict=True):
         drawn = (actual < count) & (said < count)
         np.add.at(frame[::-1], (actual[drawn], said[drawn]), 1)
     shares = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1)
-    edges = (-0.5, count - 0.5) * 2
-    shades = (shares * 32).round().astype(np.uint8)
-    marks: list[Mark] = [Heat(Moving(shades), edges, palette(SEQUENTIAL))]
-    if count <= 12:
-        x, y = (places.ravel() for places in np.meshgrid(range(count), range(count)))
-        text = np.where(counts > 0, counts.astype(str), "").reshape(len(counts), -1)
-        colours = np.where(shares > 0.5, PAPER, INK).reshape(len(counts), -1)
-        marks.append(Labels(x, y, Moving(text), Moving(colours), 12 if count < 6 else 9))
-    names, rows = network.classes[:count], "rows" if data is film.run.data else "sampled rows"
-    across, upward = named_axis("predicted", names), named_axis("actual", names[::-1])
-    return Panel(f"The confusion matrix ({len(data):,} {rows})", across, upward, marks)
+    extent = left - 0.5, left + count - 0.5, -0.5, count - 0.5
+    heat = Heat(Moving((shares * 32).round().astype(np.uint8)), extent, palette(SEQUENTIAL))
+    if count > _MOST_NUMBERED:
+        return [heat]
+    x, y = (places.ravel() for places in np.meshgrid(range(count), range(count)))
+    text = np.where(counts > 0, counts.astype(str), "").reshape(len(counts), -1)
+    colours = np.where(shares > 0.5, PAPER, INK).reshape(len(counts), -1)
+    return [heat, Labels(left + x, y, Moving(text), Moving(colours), 12 if count < 6 else 8)]
 
 
 def activity(film: Film) -> Panel:
@@ -65,7 +89,7 @@ def activity(film: Film) -> Panel:
     layers = range(max(1, len(network.sizes) - 2))
     marks: list[Mark] = []
     for layer in layers:
-        slopes = np.abs(film.activity(inputs, layer, "slope")[..., :_MOST_UNITS])
+        slopes = np.abs(film.activity(inputs, layer, _MOST_UNITS, "slope"))
         lively = slopes > 0.05 * network.shape.activations[layer].steepest
         count = slopes.shape[-1]
         x = layer + (np.arange(count) - (count - 1) / 2) * 0.7 / count

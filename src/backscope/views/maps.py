@@ -12,37 +12,34 @@ from backscope.views.style import DIVERGING, INK, MUTED, PAPER, blend, neuron_co
 from backscope.wording import number
 
 _MOST_UNITS, _MOST_LAYERS, _ACROSS = 16, 3, 8
+_DEPTHS = 12  # of each class's colour
 
 
 def surface(film: Film, pixels: int = 96) -> Panel:
     """The output over the plane, under the targets in the same colours."""
     network, data, pixels = film.network, film.shown, round(pixels * film.detail)
     across, upward, grid = _plane(film, pixels)
-    outputs = film.outputs(grid).reshape(len(film.steps), pixels, pixels, -1)
     targets = network.targets(data)
     if network.classes:
         hues = neuron_colours(len(network.classes))
-        shades, colours = _class_shades(network.decide(outputs), outputs, hues)
+        frames = [_class_shades(network.decide(each), each, hues) for each in film.each_frame(grid)]
+        shades, colours = np.array(frames), _class_colours(hues)
         dots = np.array(hues)[network.decide(targets)]
         key = dict(zip(map(str, network.classes), hues, strict=True)) if len(hues) <= 10 else {}
     else:
         low, high = targets[:, 0].min(), targets[:, 0].max()
         colours = blend(DIVERGING, np.linspace(0.15, 0.85, 49)).tolist()  # paler than the dots
-        shades = _shades((outputs[..., 0] - low) / (high - low or 1.0), len(colours))
+        shades = _shades((film.outputs(grid)[..., 0] - low) / (high - low or 1.0), len(colours))
         dots = blend(DIVERGING, (targets[:, 0] - low) / (high - low or 1.0))
         name = data.y_names[0]
         key = {f"{name} = {number(low)}": DIVERGING[0], f"{name} = {number(high)}": DIVERGING[-1]}
     size = float(np.interp(len(data), [8, 100, 600], [14, 7, 4.5]))
-    marks = [
-        Heat(Moving(shades), (across.low, across.high, upward.low, upward.high), colours, True),
-        Dots(
-            data.inputs[:, 0],
-            data.inputs[:, 1],
-            dots,
-            size,
-            outline=INK if len(data) < 50 else MUTED,
-        ),
-    ]
+    extent = across.low, across.high, upward.low, upward.high
+    rows = Dots(
+        data.inputs[:, 0], data.inputs[:, 1], dots, size, outline=INK if len(data) < 50 else MUTED
+    )
+    heat = Heat(Moving(shades.reshape(-1, pixels, pixels)), extent, colours, True)
+    marks = [heat, *film.with_held_out_marked(rows)]
     title = "The decision surface" if network.classes else "The surface and its targets"
     return Panel(title, across, upward, marks, key=key)
 
@@ -58,7 +55,7 @@ def units(film: Film, pixels: int = 28) -> Panel:
     top = 0.0
     for layer, size in enumerate(hidden):
         count = min(size, most)
-        outs = film.activity(grid, layer)[..., :count]
+        outs = film.activity(grid, layer, count)
         low, high = network.shape.activations[layer].reach
         if high == np.inf:
             low, high = outs.min(axis=1, keepdims=True), outs.max(axis=1, keepdims=True)
@@ -91,13 +88,14 @@ def _shades(shares: Floats, levels: int) -> Values:
     return (np.clip(np.nan_to_num(shares), 0, 1) * (levels - 1)).round().astype(np.uint8)
 
 
-def _class_shades(winners: Values, outputs: Floats, hues: list[str]) -> tuple[Values, list[str]]:
+def _class_shades(winners: Values, outputs: Floats, hues: list[str]) -> Values:
     """Each class has a run of the palette, which deepens with the network's confidence."""
-    hues = list(dict.fromkeys(hues))
-    levels, chance = 12, 1 / max(2, outputs.shape[-1])
+    chance = 1 / max(2, outputs.shape[-1])
     sure = outputs.max(axis=-1) if outputs.shape[-1] > 1 else 0.5 + np.abs(outputs[..., 0] - 0.5)
-    shades = winners % len(hues) * levels + _shades((sure - chance) / (1 - chance), levels)
-    depths = np.linspace(0.06, 0.45, levels)
-    return shades.astype(np.uint8), [
-        c for hue in hues for c in blend((PAPER, hue), depths).tolist()
-    ]
+    depths = _shades((sure - chance) / (1 - chance), _DEPTHS)
+    return np.asarray(winners % len(set(hues)) * _DEPTHS + depths, np.uint8)
+
+
+def _class_colours(hues: list[str]) -> list[str]:
+    depths = np.linspace(0.06, 0.45, _DEPTHS)
+    return [shade for hue in dict.fromkeys(hues) for shade in blend((PAPER, hue), depths).tolist()]

@@ -51,6 +51,7 @@ class Dots(Mark):
     outline: str | None = None
     legend: Sequence[str] = ()
     heading: Any = None  # makes them arrowheads: degrees, anticlockwise from the right
+    diamonds: bool = False
 
     @property
     def outline_width(self) -> float:
@@ -102,10 +103,13 @@ class Panel:
         return replace(self, marks=[*self.marks, *marks])
 
     def legend(self) -> list[tuple[str, str, str]]:
-        """Each entry's text, colour and kind: "dot", "line" or "dashes"."""
+        """Each entry's text, colour and kind: "dot", "diamond", "line" or "dashes"."""
         entries = [(text, colour, "dot") for text, colour in self.key.items()]
         for mark in self.at(-1).marks:
-            if isinstance(mark, Lines | Dots):
+            if isinstance(mark, Dots) and mark.diamonds:
+                colour = mark.colour if isinstance(mark.colour, str) else INK
+                entries += [(text, colour, "diamond") for text in mark.legend]
+            elif isinstance(mark, Lines | Dots):
                 kind = "dot" if isinstance(mark, Dots) else "dashes" if mark.dashed else "line"
                 pairs = zip(mark.legend, np.ravel(mark.colour).tolist(), strict=False)
                 entries += [(text, colour, kind) for text, colour in pairs]

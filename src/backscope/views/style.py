@@ -7,6 +7,7 @@ from backscope.arrays import Floats, Values
 INK, MUTED, FAINT, GRID, PAPER = "#1f2933", "#5f6b7a", "#aab4c0", "#e9edf1", "#ffffff"
 POSITIVE, NEGATIVE = "#3b4f68", "#c8553d"
 VALUE, ERROR = "#2563c9", "#c2255c"  # what flows forward, and what flows back
+HELD_OUT = NEGATIVE
 BEST, PINNED = "#0f9d74", "#7c4dcc"
 
 # Okabe and Ito's colours, then Paul Tol's: both stay distinct with colour blindness.

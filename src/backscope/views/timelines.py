@@ -10,7 +10,7 @@ from backscope.views.axes import log_axis, span, step_axis, step_place
 from backscope.views.curves import input_axis, neuron_names
 from backscope.views.film import Film
 from backscope.views.scene import Axis, Lines, Mark, Moving, Panel
-from backscope.views.style import FAINT, INK, NEGATIVE, PINNED, neuron_colours
+from backscope.views.style import FAINT, HELD_OUT, INK, PINNED, neuron_colours
 
 _MOST_LINES = 60
 
@@ -21,7 +21,7 @@ def loss(film: Film, other: Run | None = None, name: str = "") -> Panel:
     held = [] if history.held_out_losses is None else [history.held_out_losses]
     logs = _logs(np.array([history.losses, *held]))
     legend = ["training rows", "held-out rows"] if held else []
-    lines = Lines(step_place(history.steps), logs, [INK, NEGATIVE][: len(logs)], legend=legend)
+    lines = Lines(step_place(history.steps), logs, [INK, HELD_OUT][: len(logs)], legend=legend)
     others = _logs(other.history.losses) if other else np.empty(0)
     axis = log_axis(f"{film.run.recipe.loss} loss", np.append(logs, others))
     panel = _over_steps(film, "The loss", axis, lines)

@@ -59,7 +59,8 @@ def with_samples(fit: Panel, updates: Updates) -> Panel:
     x, ends = updates.samples[..., 0], updates.samples[..., 1:]
     width, size, name = (2.2, 9, "residual") if x.shape[1] == 1 else (1.0, 5, "residuals")
     ghost = Lines(grid, found, MUTED, 1.0, dashed=True, legend=["before the step"])
-    return replace(fit, marks=[fit.marks[0], ghost, *fit.marks[1:]]).adding(
+    curve = next(place for place, mark in enumerate(fit.marks) if isinstance(mark, Lines))
+    return replace(fit, marks=[*fit.marks[:curve], ghost, *fit.marks[curve:]]).adding(
         Lines(Moving(np.stack([x, x], axis=-1)), Moving(ends), ERROR, width),
         Dots(Moving(x), Moving(ends[..., 0]), ERROR, size, outline=PAPER, legend=[name]),
     )

@@ -75,6 +75,8 @@ def _layer(mark: Mark, across: Axis, upward: Axis) -> Json:
         fixed = {"fill_alpha": mark.alpha, "line_color": mark.outline}
         columns = {"x": x, "y": y, "fill_color": colour, "size": _column(mark.size, by=_PIXELS)}
         columns["line_width"] = _column(mark.outline_width)
+        if mark.diamonds:
+            fixed |= {"marker": "square", "angle": np.pi / 4}
         if mark.heading is not None:
             fixed["marker"] = "triangle"
             columns["angle"] = _column(mark.heading, by=np.pi / 180, plus=-np.pi / 2)

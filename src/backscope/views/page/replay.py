@@ -13,7 +13,7 @@ from pathlib import Path
 from backscope.doctor.cure import Cure
 from backscope.doctor.diagnosing import diagnose
 from backscope.doctor.findings import Diagnosis
-from backscope.errors import InputError, one_of, whole
+from backscope.errors import InputError, checks_keywords, one_of, whole
 from backscope.files import PathLike, replacing
 from backscope.insight.events import Event
 from backscope.insight.narration import story
@@ -26,6 +26,7 @@ _FRAMES, _FEWEST_FRAMES = 200, 4
 _MOST_BYTES = 3_400_000  # of frames; Bokeh and the rest add 1.4 MB
 
 
+@checks_keywords
 def report(subject: Run | Cure, path: PathLike, diagnosis: Diagnosis | None = None) -> None:
     """Write the replay of a run, or of a repair's two runs, as one .html file that works offline.
 
@@ -43,6 +44,7 @@ def report(subject: Run | Cure, path: PathLike, diagnosis: Diagnosis | None = No
         draft.write_text(text, "utf-8", errors="replace")
 
 
+@checks_keywords
 def show(subject: Run | Cure, height: int = 820) -> None:
     """Display the replay in a notebook, `height` pixels high; elsewhere, open it in the browser.
 
@@ -59,8 +61,11 @@ def show(subject: Run | Cure, height: int = 820) -> None:
     else:
         path = Path(tempfile.mkdtemp(prefix="backscope-"), "run.html")
         report(subject, path)
-        if not webbrowser.open(path.as_uri()):
-            print(f"There is no browser to open; the replay is in {path}.")
+        # A confined browser, such as a snap, opens but cannot see the temporary folder.
+        print(
+            f"The replay is in {path}. If no browser shows it, write it elsewhere with bs.report."
+        )
+        webbrowser.open(path.as_uri())
 
 
 def page(subject: Run | Cure, diagnosis: Diagnosis | None = None) -> str:

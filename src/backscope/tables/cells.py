@@ -4,8 +4,9 @@ import numbers
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -15,17 +16,32 @@ from backscope.wording import listed
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The rows below the header, without the empty ones."""
+    """The rows below the header, without the empty ones.
 
+    The frames' own columns go by their places: Polars would take a name like ^a$ for a pattern.
+    """
+
+    names: tuple[str, ...]
     frame: pl.DataFrame  # text as it was written, or Parquet's own types; null where empty
     lines: pl.Series  # of each row in the file, from 1
     ragged: pl.Series  # rows whose cells do not line up with the columns
-    separator: str = ""  # of a text file
+    separator: str  # of a text file; or else the format, "workbook" or "parquet"
     notes: tuple[str, ...] = ()
+    is_text: pl.DataFrame | None = None  # which of a workbook's cells hold text, and not a value
+
+    def __getitem__(self, name: str) -> pl.Series:
+        return self.frame.to_series(self._places[name])
+
+    def text_flags(self, name: str) -> pl.Series | None:
+        return None if self.is_text is None else self.is_text.to_series(self._places[name])
 
     @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self.frame.columns)
+    def delimited(self) -> bool:
+        return len(self.separator) == 1
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
 
     def find(self, wanted: object, loosely: bool = True) -> str:
         """The column with this name or, `loosely`, with this number or these words in its name."""
@@ -59,9 +75,10 @@ def tabled(
     grid: pl.DataFrame,
     header: Sequence[str] | None,
     lines: pl.Series,
+    separator: str,
     notes: tuple[str, ...] = (),
     ragged: pl.Series | None = None,
-    separator: str = "",
+    is_text: pl.DataFrame | None = None,
 ) -> Cells:
     """Name the columns of `grid`, and leave out its empty rows and its nameless empty columns."""
     given = [" ".join(name.split()) for name in header or ()]
@@ -75,13 +92,17 @@ def tabled(
     names = [kept.get(place, f"column {place + 1}") for place in range(max(kept, default=-1) + 1)]
     uses = Counter(names)
     names = [name if uses[name] == 1 else f"{name} ({i + 1})" for i, name in enumerate(names)]
-    frame = pl.DataFrame(dict(zip(names, grid.get_columns(), strict=False)))
+    frame = by_place(grid.get_columns()[: len(names)])
     if frame.is_empty() or not (filled := _filled(frame)).any():
         raise InputError("The file has no rows of data.")
     ragged = pl.repeat(False, len(frame), eager=True) if ragged is None else ragged
-    return Cells(
-        frame.filter(filled), lines.filter(filled), ragged.filter(filled), separator, notes
-    )
+    is_text = None if is_text is None else is_text.filter(filled)
+    kept_rows = frame.filter(filled), lines.filter(filled), ragged.filter(filled)
+    return Cells(tuple(names), *kept_rows, separator, notes, is_text)
+
+
+def by_place(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns)])
 
 
 def _filled(frame: pl.DataFrame) -> pl.Series:

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from backscope import limits
-from backscope.data.heading import HEAD_ROWS, find_header, header_notes, is_value, is_word
-from backscope.data.table import Cells, tabled
 from backscope.data.values import check_size
 from backscope.errors import InputError
+from backscope.tables.cells import Cells, tabled
+from backscope.tables.heading import HEAD_ROWS, find_header, header_notes, is_value, is_word
 from backscope.wording import counted
 
 _WHOLE_LINE = "\x1f"  # a separator that never occurs, for files of one column
@@ -58,7 +58,7 @@ def split(text: bytes, header: int | None, decimal: str | None) -> Cells:
     ragged = (grid.to_series(width).str.strip_chars().str.contains("^[^#]")).fill_null(False)
     if separator == " ":  # nothing shows which cell a short row lacks
         ragged |= grid.to_series(width - 1).is_null()
-    return tabled(grid[:, :width], names, numbers, notes, ragged, separator)
+    return tabled(grid[:, :width], names, numbers, separator, notes, ragged)
 
 
 def _top(text: bytes) -> list[str]:

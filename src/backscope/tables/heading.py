@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from backscope.data.dates import DATE
-from backscope.data.numerals import MISSING
+from backscope.tables.dates import DATE
+from backscope.tables.numerals import DURATION, MISSING
+from backscope.tables.units import KNOWN
 from backscope.wording import counted, listed
 
 Row = Sequence[str]  # stripped cells
@@ -14,18 +15,14 @@ Row = Sequence[str]  # stripped cells
 HEAD_ROWS = 500  # the top of a file, from which its layout is judged
 _NUMBER = re.compile(r"[-+−(\s$€£¥]*[.,]?\d[\d.,'’\s]*([eEdD][-+]?\d+)?[-)\s%$€£¥]*")
 _MEASURE = re.compile(_NUMBER.pattern + r"(\s\S{1,6}|°.?|[kcm]?[gm])")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[%°‰$€£-].?|\w{1,4}[/^·]\S{1,5}|[kMGmµμnc]?(m|g|s|N|Pa|V|A|W|Wh|J|Hz|L|l|mol)[23²³]?"
-    r"|[hKCF]|(?i:units?|sec|min|hrs?|deg ?[cf]?|rad|pp[mb]v?|psi|bar|rpm|db|ft|in|lbs?|usd|eur"
-    r"|(second|minute|hour|day|year|metre|meter|degree|volt|watt|gram)s|(milli|kilo|micro)\w+"
-    r"|celsius|kelvin|percent|y+-m+-d+)"
-)
+_DURATION = re.compile(DURATION)
+_UNIT = re.compile(rf"[(\[].*[)\]]|[$€£-].?|(?i:y+-m+-d+)|{KNOWN}")
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell looks like a number or a date, in any convention."""
+    """Whether a cell looks like a number, a duration or a date, in any convention."""
     cell = unicodedata.normalize("NFKC", cell)
-    return bool(_NUMBER.fullmatch(cell) or DATE.fullmatch(cell) or _MEASURE.fullmatch(cell))
+    return any(form.fullmatch(cell) for form in (_NUMBER, DATE, _MEASURE, _DURATION))
 
 
 def is_word(cell: str) -> bool:
