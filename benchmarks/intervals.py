@@ -1,9 +1,14 @@
 """How often a fit's 95% intervals hold the true kinks and slopes."""
 
+import itertools
+from concurrent.futures import ProcessPoolExecutor
+
 import numpy as np
+from timing import table
 
 import backscope as bs
 
+ROWS = (8, 12, 20, 50, 200)
 LINES = {  # kinks and slopes, on x from 0 to 10
     "bend": ([5.3], [0.2, 1.7]),
     "peak": ([4.0], [1.0, -1.0]),
@@ -31,3 +36,22 @@ def coverage(line, noise, rows, even, trials=1_000):
         if len(low) == 2 * len(kinks) + 1:
             held.append((low <= kinks + slopes) & (high >= kinks + slopes))
     return np.mean(held, axis=0)
+
+
+def row(line, noise):
+    cells = []
+    for rows in ROWS:
+        if rows < 4 * len(LINES[line][0]):  # a segment would have under three rows
+            cells.append("")
+            continue
+        shares = np.append(*(coverage(line, noise, rows, even) for even in (True, False)))
+        cells.append(f"{shares.min():.0%} to {shares.max():.0%}")
+    return line, noise, *cells
+
+
+if __name__ == "__main__":
+    cases = [(line, "normal") for line in LINES]
+    cases += itertools.product(["bend", "peak"], list(NOISES)[1:])
+    with ProcessPoolExecutor() as pool:
+        found = pool.map(row, *zip(*cases, strict=True))
+        table(["line", "noise", *(f"{rows} rows" for rows in ROWS)], found)

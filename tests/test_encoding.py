@@ -42,7 +42,10 @@ def test_it_is_the_run_that_encoding_by_hand_gives(run, table):
     assert run.network.x_names == INPUTS
     inputs = by_hand(table, table[~run.task.held])  # held-out rows have no say in what is filled in
     np.testing.assert_allclose(run.data.inputs, inputs, rtol=1e-12)
-    manual = bs.train(bs.mlp([8, 6, 1]), bs.Data(inputs, table.survived), held_out=0.25, steps=300)
+    seen = inputs[~run.task.held]
+    spreads = np.where([name in ("class", "age", "fare") for name in INPUTS], seen.std(axis=0), 1)
+    scaled = bs.Data((inputs - seen.mean(axis=0)) / spreads, table.survived)
+    manual = bs.train(bs.mlp([8, 6, 1]), scaled, held_out=0.25, steps=300, scale=False)
     assert run.held_out_loss == pytest.approx(manual.held_out_loss, rel=1e-9)
 
 

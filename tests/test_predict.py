@@ -61,6 +61,7 @@ def predicted(capsys, text):
         (["25/01/1970", "26/01/1970"], {}, "02/01/1970", 1),
         (["01/25/1970", "01/26/1970"], {}, "02/01/1970", 31),
         (["1/31/65", "1/31/72"], {}, "12/31/68", -366),
+        (["1970-01-05", "1970-01-06"], {}, "25571", 2),  # a spreadsheet's count of days
         (["Jan-70", "Feb-70"], {}, "Jan-01", 11_323),
     ],
 )
@@ -101,6 +102,12 @@ def test_what_meant_no_value_in_training_still_does(capsys):
     Path("d.csv").write_text("x,z,y\n1,1,2\n3,2,3\n-9,3,4\nunknown,4,5\n")
     identity("d.csv", missing=-9)
     assert predicted(capsys, "z,x\n1,-9\n1,unknown\n1,\n1,7\n") == [2, 2, 2, 7]
+
+
+def test_a_row_of_units_gets_no_prediction(capsys):
+    Path("d.csv").write_text("x,kind,z,y\n" + "1,a,2,3\n4,b,5,6\n" * 3)
+    identity("d.csv")
+    assert predicted(capsys, "x,kind,z\nfurlongs,a,stones\n7,a,\n8,b,1\n9,b,1\n") == [None, 7, 8, 9]
 
 
 def test_a_category_like_a_summary_is_answered(capsys):

@@ -186,6 +186,8 @@ def test_default_columns():
     data = read(",id,name,a,b,y,\n0,17,p,1,2,3,\n1,12,q,4,5,6,\n2,40,r,7,8,9,\n")
     assert (data.x_names, data.y_names) == (("a", "b"), ("y",))
     assert "name (identifiers or free text)" in data.notes[1]
+    labels = "".join(f"{i},{i % 7},c{i % 900}\n" for i in range(2_700))
+    assert len(read(f"a,b,kind\n{labels}").classes) == 900
     assert read("y,day\n5,2024-01-01\n6,2024-01-02\n").y.tolist() == [5, 6]
     assert read("site,2023,2024\na,1.5,2\nb,3,4\n", "2023", 3).y.tolist() == [2, 4]
 

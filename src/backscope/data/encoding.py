@@ -94,6 +94,15 @@ class Encoding:
         )
 
     @cached_property
+    def indicators(self) -> tuple[bool, ...]:
+        """For each input, whether it stands for a category or marks gaps."""
+        return tuple(
+            part.column.kind == "category" or place > 0
+            for part in self.parts
+            for place in range(len(part.input_names))
+        )
+
+    @cached_property
     def plain(self) -> bool:
         """Whether the columns are the inputs, as they are."""
         return not any(part.had_gaps or part.column.kind == "category" for part in self.parts)

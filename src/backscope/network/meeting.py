@@ -72,7 +72,10 @@ def _suited(
     elif not classes and loss != "cross-entropy" and shape.activations[-1].name != "softmax":
         reach = shape.activations[-1].reach
         net = replace(net, y_scaling=Scaling.within(data.targets[rows], *reach))
-    return replace(net, x_scaling=Scaling.standard(data.inputs[rows]))
+    standard = Scaling.standard(data.inputs[rows])
+    # Stretched to a deviation of 1, a rare category's input would dwarf all the others.
+    scale_of_each = np.where(data.encoding.indicators, 1.0, standard.scale)
+    return replace(net, x_scaling=Scaling(standard.offset, scale_of_each))
 
 
 def shape_for(data: Data, layered: bool = False) -> Shape:

@@ -138,7 +138,10 @@ class Interpreter:
             marks = pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False)
             absent |= numbers.is_in(marks.drop_nulls().to_list())
         numbers = numbers.set(absent.fill_null(False), None) if absent.any() else numbers
-        if name.lower() in ("date", "datum") and (dates := coded_dates(numbers)) is not None:
+        were_dates = name in self.trained and self.trained[name].kind == "date"
+        if (were_dates or name.lower() in ("date", "datum")) and (
+            dates := coded_dates(numbers)
+        ) is not None:
             return Column("date", dates, strays)
         notes = ["took times and durations as days"] * (notation.unit == CLOCK)
         return Column("number", _unrounded(numbers, cells), strays, notation, notes)

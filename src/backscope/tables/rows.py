@@ -57,6 +57,13 @@ def usable_rows(
     valued = [name for name, column in columns.items() if column.kind != "label"]
     if len(strays) == len(valued) > 0 and len(columns) > 1:
         _check_one_table(cells, np.logical_and.reduce([usable, *strays.values()]), valued)
+    if strays and len(inputs) > 1:
+        words = np.sum(list(strays.values()), axis=0)
+        words[0] *= 2  # under the header, one is enough
+        no_values = np.logical_and.reduce(
+            [columns[name].values.is_null().to_numpy() for name in valued]
+        )
+        drop(no_values & (words > 1), "with only words, such as units, where values belong")
     for name in sorted(strays, key=lambda name: name not in needed):
         if not (rows := strays[name] & usable).any():
             continue
