@@ -9,14 +9,14 @@ from timing import race, show, times
 import backscope as bs
 from backscope.views.animation import stage
 from backscope.views.catalogue import views_of
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 
 
 def compare(name, view, folder):
     run = bs.example(name)
 
     def theirs():
-        film = Film.paced(run, 80)
+        film = Frames.paced(run, 80)
         figure, set_frame = stage([views_of(run.network)[view](film)], film.captions())
         FuncAnimation(figure, set_frame, 80).save(folder / "theirs.gif", PillowWriter(fps=12))
 

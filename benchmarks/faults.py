@@ -86,7 +86,7 @@ def _with_weights(setup, edit):
     start = setup.having(steps=0).train().network
     parameters = start.parameters.copy()
     edit(*start.shape.split(parameters))
-    return replace(setup, net=start.having(parameters))
+    return replace(setup, net=start.with_parameters(parameters))
 
 
 def _units(setup, *names):

@@ -41,8 +41,8 @@ def test_two_neurons_landmarks():
 def test_stuck_stays_stuck_until_the_rate_is_raised():
     stuck, raised = bs.example("stuck"), bs.example("stuck", learning_rate=0.03)
     assert stuck.network.weights[1][0, :2].sum() == pytest.approx(1.92, abs=0.2)
-    assert raised.loss < 0.008 * raised.task.baseline < stuck.loss
-    assert bs.example("four-neurons").loss < 0.008 * stuck.task.baseline
+    assert raised.loss < 0.008 * raised.task.constant_loss < stuck.loss
+    assert bs.example("four-neurons").loss < 0.008 * stuck.task.constant_loss
 
 
 def test_the_xor_local_minimum():

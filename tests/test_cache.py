@@ -7,7 +7,7 @@ import sys
 # Two closures of one function, as the kernels of two shapes are.
 PROGRAM = """
 import sys
-from backscope.engine.compiling import kernel
+from backscope.compiler.compiling import kernel
 
 def times(factor):
     def scaled(x):

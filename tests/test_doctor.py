@@ -39,7 +39,7 @@ def test_each_example_gets_its_diagnosis_and_cure(name):
     cure = bs.repair(run)
     assert cure.diagnosis.kinds == SICK.get(name, ())
     assert cure.repaired == (name in SICK) == (cure.run is not run)
-    assert cure.run.loss < 0.01 * run.task.baseline
+    assert cure.run.loss < 0.01 * run.task.constant_loss
     assert reproduced(cure).loss == cure.run.loss
 
 

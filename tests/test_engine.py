@@ -37,7 +37,7 @@ def test_a_step_follows_the_finite_difference_gradient(hidden, output, loss):
     run = bs.train(start, data, steps=1, optimizer="sgd", learning_rate=1.0, loss=loss)
 
     def at(nudge):
-        return twin.loss(start.having(start.parameters + nudge), data.x, data.y, loss)
+        return twin.loss(start.with_parameters(start.parameters + nudge), data.x, data.y, loss)
 
     slopes = [(at(nudge) - at(-nudge)) / 2e-6 for nudge in 1e-6 * np.eye(start.shape.count)]
     np.testing.assert_allclose(start.parameters - run.network.parameters, slopes, atol=1e-7)

@@ -9,7 +9,7 @@ from PIL import Image
 import backscope as bs
 from backscope.views.animation import stage
 from backscope.views.catalogue import views_of
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.scene import Lines
 
 X = np.random.default_rng(0).normal(size=(60, 3))
@@ -48,7 +48,7 @@ def test_the_drawn_curve_is_the_network_at_that_step(tmp_path):
 
 def test_a_neuron_keeps_its_colour():
     run = bs.example("extra-neuron")
-    film, views = Film.paced(run, 5), views_of(run.network)
+    film, views = Frames.paced(run, 5), views_of(run.network)
     lines = [views[name](film).marks[0] for name in ("neurons", "weights", "biases", "origins")]
     assert all(isinstance(mark, Lines) for mark in lines)
     colours = {tuple(mark.colour) for mark in [*lines, views["fit"](film).marks[2]]}
@@ -56,7 +56,7 @@ def test_a_neuron_keeps_its_colour():
 
 
 def test_early_steps_are_shown_one_by_one():
-    steps = Film.paced(bs.example("stuck"), 80).steps
+    steps = Frames.paced(bs.example("stuck"), 80).steps
     assert steps[:4].tolist() == [0, 1, 2, 3]
     assert steps[-1] == 20_000
     assert (np.diff(steps) > 0).all()
@@ -66,7 +66,7 @@ def test_early_steps_are_shown_one_by_one():
 def test_gif_frames_look_like_full_redraws(name, view, tmp_path):
     run = bs.example(name)
     bs.animate(run, tmp_path / "run.gif", view, frames=12)
-    film, gif = Film.paced(run, 12), Image.open(tmp_path / "run.gif")
+    film, gif = Frames.paced(run, 12), Image.open(tmp_path / "run.gif")
     figure, set_frame = stage([views_of(run.network)[view](film)], film.captions())
     canvas = FigureCanvasAgg(figure)
     for frame in 0, 7, 11:
@@ -93,7 +93,7 @@ def test_a_network_is_drawn_beside_its_graph(tmp_path):
 def test_held_out_rows_are_marked(inputs, classes):
     data = bs.Data(X[:, :inputs], X[:, 0] > 0 if classes else X[:, 2])
     run = bs.train(bs.mlp([inputs, 3, 1]), data, held_out=0.25, steps=9)
-    panel = views_of(run.network)["fit"](Film.paced(run, 5))
+    panel = views_of(run.network)["fit"](Frames.paced(run, 5))
     (marked,) = (mark for mark in panel.marks if getattr(mark, "diamonds", False))
     assert marked.x.tolist() == X[run.task.held, 0 if inputs < 3 else 2].tolist()
     assert "held-out rows" in [text for text, *_ in panel.legend()]

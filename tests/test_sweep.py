@@ -80,7 +80,7 @@ def test_intervals_are_wilsons():
 
 def test_tables_read_back_exactly(tmp_path, monkeypatch):
     needs("pandas")
-    monkeypatch.setattr("backscope.training.grid._CSV_ROWS", 5)
+    monkeypatch.setattr("backscope.sweeps.grid._CSV_ROWS", 5)
     vary = {"weights[1][0, 1]": [0.1, 1 / 3], "learning_rate": [0.01, 9.0]}
     grid = bs.sweep(GIVEN, CURVE, starts=3, steps=300, vary=vary, **SGD)
     for table, choice in (grid, {}), (grid, {"rates": True}), (bs.endings(grid), {}):

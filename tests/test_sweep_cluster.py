@@ -15,7 +15,7 @@ from needs import needs
 
 import backscope as bs
 from backscope.cli import main
-from backscope.training import sweeping
+from backscope.sweeps import sweeping
 
 DATA = bs.sample("abs(x - 1)", points=50)
 LONG = {"starts": 2048, "steps": 20_000, "optimizer": "sgd", "batch_size": 1, "width": [3, 4]}

@@ -58,7 +58,7 @@ def test_each_pass_takes_every_row_once_in_a_new_order():
 def test_a_long_run_keeps_few_checkpoints():
     run = bs.example("stuck", steps=20_000_000)
     assert len(run.checkpoints) < 400
-    assert run.loss > 0.01 * run.task.baseline  # the article's run is still stuck
+    assert run.loss > 0.01 * run.task.constant_loss  # the article's run is still stuck
 
 
 def test_losses_are_in_the_users_units():
@@ -76,7 +76,7 @@ def test_losses_are_in_the_users_units():
 def test_frozen_parameters_stay():
     start = twin.random_network([1, 3, 1], "tanh", "linear")
     run = bs.train(start, CURVE, steps=30, frozen=["weights[0]", "biases[0][1]"], weight_decay=0.1)
-    moved = run.network.having(run.network.parameters != start.parameters)
+    moved = run.network.with_parameters(run.network.parameters != start.parameters)
     assert not moved.weights[0].any()
     assert moved.biases[0].tolist() == [1, 0, 1]
     assert moved.weights[1].all()
@@ -138,7 +138,7 @@ def test_defaults_classify(labels):
 @pytest.mark.parametrize("neurons", [30, 31, 100])
 def test_more_hinge_neurons_never_fit_worse_by_default(neurons):
     run = bs.train(bs.hinge(neurons), bs.sample("sin(20*x)"))
-    assert run.loss < 0.012 * run.task.baseline
+    assert run.loss < 0.012 * run.task.constant_loss
 
 
 def test_defaults_do_not_learn_noise_by_heart():

@@ -26,15 +26,15 @@ from .network.network import Network as Network
 from .network.shape import Shape as Shape
 from .runfile.reading import load as load
 from .runfile.writing import save as save
+from .sweeps.grid import Grid as Grid
+from .sweeps.sweeping import sweep as sweep
 from .tables.reader import read as read
 from .threshold.counting import threshold_functions as threshold_functions
 from .threshold.unit import perceptron as perceptron
 from .threshold.xor import xor as xor
-from .training.grid import Grid as Grid
 from .training.recording import Interrupted as Interrupted
 from .training.run import Run as Run
 from .training.script import script as script
-from .training.sweeping import sweep as sweep
 from .training.training import resume as resume
 from .training.training import train as train
 from .views.animation import animate as animate

@@ -11,7 +11,7 @@ import numpy as np
 
 from backscope.arrays import Values
 from backscope.brokenline.problem import Rules, Sums
-from backscope.engine.compiling import inlined
+from backscope.compiler.compiling import inlined
 
 # A segment fitted alone: error, centre, height there, slope, variances of height and of slope.
 Piece = tuple[float, float, float, float, float, float]

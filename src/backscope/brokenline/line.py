@@ -10,7 +10,7 @@ from backscope.arrays import Floats, Values, sealed
 from backscope.brokenline.choosing import Choice
 from backscope.brokenline.intervals import Intervals, profile
 from backscope.brokenline.optimum import Optimum
-from backscope.brokenline.sample import Axis, Constraints, Rows, Sample
+from backscope.brokenline.sample import Axis, Constraints, Observations, Sample
 from backscope.brokenline.search import Progress
 from backscope.data.dataset import Data
 from backscope.errors import InputError, real, whole
@@ -30,7 +30,7 @@ class BrokenLine(Printable):
     choice: Choice | None  # the table of sizes, if `fit` chose the number of kinks
     _best: Optimum
     _axis: Axis
-    _rows: Rows  # those that it was fitted to
+    _rows: Observations  # those that it was fitted to
     _constraints: Constraints
 
     @property

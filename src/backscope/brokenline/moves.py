@@ -8,7 +8,7 @@ import numpy as np
 from backscope.arrays import Floats, Ints, Values
 from backscope.brokenline.chain import START, alone, apart, extended, pass_back, record
 from backscope.brokenline.problem import NOTHING, Problem, between, load, merged, store
-from backscope.engine.compiling import inlined, kernel
+from backscope.compiler.compiling import inlined, kernel
 
 MEMO = 4096  # rows in the table of recently used Sums; a power of two
 _BETTER = 1 - 1e-11  # a smaller gain is rounding, and following it would depend on the units

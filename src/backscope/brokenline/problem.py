@@ -11,7 +11,7 @@ nearly exact fits lose nothing to cancellation.
 from typing import NamedTuple
 
 from backscope.arrays import Floats, Ints
-from backscope.engine.compiling import inlined, kernel
+from backscope.compiler.compiling import inlined, kernel
 
 # Of some points: weight, mean x, mean y, sum of w (x - mean x)^2, their line's slope, its error.
 Sums = tuple[float, float, float, float, float, float]

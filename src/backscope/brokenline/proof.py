@@ -15,7 +15,7 @@ from backscope.arrays import Floats, Ints, Values
 from backscope.brokenline.chain import SEGMENT, START, alone, apart, extended, pass_back, record
 from backscope.brokenline.problem import NOTHING, Problem, between, half, load, merged, store
 from backscope.brokenline.search import Found, Progress
-from backscope.engine.compiling import inlined, kernel
+from backscope.compiler.compiling import inlined, kernel
 
 _STEPS = 80_000_000  # of the walk, for each unit of effort
 _SLICE = 4_000_000  # steps between returns to Python, where Ctrl-C is heard

@@ -60,7 +60,7 @@ class Axis:
         return np.asarray(self.zero + np.round(offsets * a_day).astype(f"m8[{unit}]"))
 
 
-class Rows(NamedTuple):
+class Observations(NamedTuple):
     """Rows of positive weight, in an order that does not depend on the user's."""
 
     x: Floats  # offsets on the Axis
@@ -69,9 +69,9 @@ class Rows(NamedTuple):
     places: Ints  # of each in the user's data
     grain: float  # how far rounding may have moved an x
 
-    def without(self, row: int) -> "Rows":
+    def without(self, row: int) -> "Observations":
         x, y, weight = (np.delete(column, row) for column in (self.x, self.y, self.weight))
-        return Rows(x, y, weight, np.delete(self.places, row), self.grain)
+        return Observations(x, y, weight, np.delete(self.places, row), self.grain)
 
 
 @dataclass(frozen=True)
@@ -94,12 +94,12 @@ class Polyline(NamedTuple):
         j = self.corners[1:-1].searchsorted(x)
         return np.asarray(self.heights[j] + self.slopes[j] * (x - self.corners[j]))
 
-    def misses(self, rows: Rows) -> Floats:
+    def misses(self, rows: Observations) -> Floats:
         """Each row's weighted squared error."""
         return rows.weight * (rows.y - self.at(rows.x)) ** 2
 
 
-def rows_of(x: Any, y: Any, sample_weight: Any) -> tuple[Data, Axis, Rows]:
+def rows_of(x: Any, y: Any, sample_weight: Any) -> tuple[Data, Axis, Observations]:
     """Check the user's input: a Data, or x and y."""
     if isinstance(x, Data) != (y is None):
         raise InputError("Give x and y, or a Data alone; other arguments go by name, as kinks=2.")
@@ -125,7 +125,7 @@ def rows_of(x: Any, y: Any, sample_weight: Any) -> tuple[Data, Axis, Rows]:
     if offsets[index[0]] == offsets[index[-1]]:
         raise InputError(f"Every x is {axis.zero}, but a line needs at least two different ones.")
     grain = _EPSILON * abs(axis.number) if (offsets % 1).any() and given.dtype == float else 0.0
-    return data, axis, Rows(offsets[index], targets[index], weight[index], index, grain)
+    return data, axis, Observations(offsets[index], targets[index], weight[index], index, grain)
 
 
 def _weights(given: Any, rows: int) -> Floats:
@@ -146,7 +146,7 @@ def _weights(given: Any, rows: int) -> Floats:
 class Sample:
     """Rows and constraints as a Problem for each direction, scaled by powers of two."""
 
-    def __init__(self, rows: Rows, constraints: Constraints) -> None:
+    def __init__(self, rows: Observations, constraints: Constraints) -> None:
         self.rows, self.constraints = rows, constraints
         self.level = float(rows.y[len(rows.y) // 2])
         self.x_unit, self.y_unit, w_unit = (

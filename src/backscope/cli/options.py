@@ -109,7 +109,7 @@ class Net:
     "A saved run, whose starting weights are used."
 
     def suited_to(self, data: bs.Data) -> bs.Shape | bs.Network:
-        from backscope.network.meeting import shape_for
+        from backscope.network.binding import shape_for
 
         settings = given(self)
         if self.start:

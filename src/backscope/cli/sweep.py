@@ -108,7 +108,7 @@ def sweep(
     svg
         Figures as SVG, not PNG.
     """
-    from backscope.training.members import SETTINGS
+    from backscope.sweeps.members import SETTINGS
 
     if good_enough is not None:
         real("--good-enough", good_enough, 0)

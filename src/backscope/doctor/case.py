@@ -10,17 +10,17 @@ from backscope.arrays import Floats, Ints, fixed_sample
 from backscope.data.dataset import Data
 from backscope.engine.machine import Machine
 from backscope.errors import InputError
-from backscope.insight.anatomy import Anatomy
+from backscope.insight.neuron_stats import NeuronStats
 from backscope.network.activation import Activation
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
-from backscope.training.recording import perform
+from backscope.training.recording import run_task
 from backscope.training.run import Run
-from backscope.training.script import explicit
-from backscope.training.starts import started
+from backscope.training.script import all_options
+from backscope.training.starts import draw_start
 from backscope.training.task import Task
-from backscope.training.training import planned
+from backscope.training.training import make_task
 
 _MOST_JUDGED = 3_000  # rows on which fits are compared
 _MOST_TRAINED = 50_000  # rows that experiments train on
@@ -54,10 +54,10 @@ class Case:
         length = {"steps": None, "passes": None} if options.keys() & {"steps", "passes"} else {}
         method = {"momentum": None} if "optimizer" in options else {}
         options = own | length | method | options
-        task = planned(_reading_logits(subject, data, options.get("loss")), data, options)  # type: ignore[arg-type]
+        task = make_task(_reading_logits(subject, data, options.get("loss")), data, options)  # type: ignore[arg-type]
         steps = task.recipe.steps or _USUAL_STEPS
         task = task.changed(steps=steps, until=None, halving=options.get("halving", 0))
-        case = cls(perform(task.changed(steps=0)), task, steps, False, "learning_rate" in options)
+        case = cls(run_task(task.changed(steps=0)), task, steps, False, "learning_rate" in options)
         shape = replace(task.start.shape, init="random" if task.start.shape.hinge else "glorot")
         return replace(case, task=case.retask(shape, task.data))
 
@@ -70,8 +70,8 @@ class Case:
         return self.task.start.shape
 
     @cached_property
-    def anatomy(self) -> Anatomy:
-        return Anatomy(self.run)
+    def stats(self) -> NeuronStats:
+        return NeuronStats(self.run)
 
     @cached_property
     def data(self) -> Data:
@@ -127,20 +127,20 @@ class Case:
 
     def retask(self, net: Shape | Network, data: Data | None = None, **changes: Any) -> Task:
         """The case's recipe with `changes`, on the experiments' rows unless `data` is given."""
-        options: Any = explicit(self.task) | {"until": None} | ({} if data else {"held_out": 0})
+        options: Any = all_options(self.task) | {"until": None} | ({} if data else {"held_out": 0})
         rows = data or self.data
         if isinstance(net, Shape) and "scale" not in changes and net.output == self.shape.output:
             task = self._redrawn(net, rows, options | changes | {"scale": None})
         else:
-            task = planned(net, rows, options | changes)
+            task = make_task(net, rows, options | changes)
         return task if data else task.changed(batch_size=min(task.recipe.batch_size, 2_048))
 
     def _redrawn(self, shape: Shape, data: Data, options: Any) -> Task:
         """New weights, but the network's own scaling and whatever it has frozen."""
-        blank = planned(
+        blank = make_task(
             replace(self.network, shape=shape, parameters=np.zeros(shape.count)), data, options
         )
-        task = started(replace(blank, start=replace(blank.start, shape=shape)))
+        task = draw_start(replace(blank, start=replace(blank.start, shape=shape)))
         if not task.recipe.frozen or shape.sizes != self.shape.sizes:
             return task
         return task.starting(np.where(task.free, task.start.parameters, self.network.parameters))
@@ -176,7 +176,7 @@ def _reading_logits(network: Network, data: Data, loss: str | None) -> Network:
     """A classifier from elsewhere often leaves its softmax or sigmoid to the loss function."""
     if not network.framework or network.shape.output != Activation("linear"):
         return network
-    met = planned(network, data, {}).start
+    met = make_task(network, data, {}).start
     targets = met.targets(data)
     if loss not in (None, "cross-entropy") or not ((targets == 0) | (targets == 1)).all():
         return network

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from backscope.doctor import symptoms
+from backscope.doctor.baselines import Baseline, Baselines
 from backscope.doctor.case import Case
 from backscope.doctor.experiments import Experiments
 from backscope.doctor.findings import Finding, percent
-from backscope.doctor.rivals import Rival, Rivals
 from backscope.doctor.surgery import with_neurons_moved
 from backscope.wording import number
 
@@ -18,11 +18,11 @@ _LEAST_GAIN = 0.001  # of the variance, for a witness over a settled run
 
 
 class Reasoning:
-    """Why a case does worse than `rival`. Each method returns a finding or None."""
+    """Why a case does worse than `baseline`. Each method returns a finding or None."""
 
-    def __init__(self, case: Case, rivals: Rivals, rival: Rival) -> None:
-        self.case, self.rivals = case, rivals
-        self.trials = Experiments(case, rival.level)
+    def __init__(self, case: Case, baselines: Baselines, baseline: Baseline) -> None:
+        self.case, self.baselines = case, baselines
+        self.trials = Experiments(case, baseline.level)
 
     def findings(self) -> list[Finding]:
         """A cause goes before its symptom."""
@@ -218,13 +218,13 @@ class Reasoning:
         case, trials = self.case, self.trials
         steps, further = trials.going_on(100)
         settled = min(case.misfits(trials.settled), further, key=np.mean)
-        witness = self.rivals.beating(self.rivals.same, settled, _LEAST_GAIN)
+        witness = self.baselines.beating(self.baselines.same, settled, _LEAST_GAIN)
         if witness is None or (steps < case.steps and self._still_falling() and case.recorded):
             return None
         if trials.closes(further.mean(), 0.5):
             return None
         best = case.loss(witness.network)
-        who = "The best broken line of this shape" if self.rivals.solvable else "Another start"
+        who = "The best broken line of this shape" if self.baselines.solvable else "Another start"
         text = (
             f"{steps:,} more steps, and then lower rates, leave the error at "
             f"{percent(settled.mean())}. {who} has {percent(witness.misfits.mean())}: a loss of "

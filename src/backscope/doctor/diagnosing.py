@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from backscope.data.dataset import Data
+from backscope.doctor.baselines import Baseline
 from backscope.doctor.case import Case
 from backscope.doctor.causes import Reasoning
+from backscope.doctor.criterion import NEAR, TOO_SMALL, HealthCriterion
 from backscope.doctor.findings import Diagnosis, Finding, percent
 from backscope.doctor.remedies import advice
-from backscope.doctor.rivals import Rival
-from backscope.doctor.standard import NEAR, TOO_SMALL, Standard
 from backscope.network.network import Network
 from backscope.training.run import Run
 from backscope.wording import listed, number
@@ -34,14 +34,14 @@ def diagnose(
     ('coalesced-neurons', 'local-minimum')
     """
     case = Case.of(run, data, options)
-    return examine(Standard(case, good_enough))
+    return examine(HealthCriterion(case, good_enough))
 
 
-def examine(standard: Standard) -> Diagnosis:
-    case = standard.case
+def examine(criterion: HealthCriterion) -> Diagnosis:
+    case = criterion.case
     with np.errstate(all="ignore"):
         misfit = case.misfit(case.network)
-        findings = list({each.kind: each for each in _findings(standard)}.values())
+        findings = list({each.kind: each for each in _findings(criterion)}.values())
     share = f"{percent(misfit)}{' of' * (misfit < 100)}"
     measure = "deviation" if case.task.recipe.loss == "absolute" else "variance"
     error = f"the error is {share} the targets' {measure}"
@@ -49,7 +49,7 @@ def examine(standard: Standard) -> Diagnosis:
         error = f"the squared error of its probabilities is {share} a constant answer's"
     if findings:
         verdict = f"Not healthy ({listed(finding.kind for finding in findings)}): {error}."
-    elif standard.good_enough is not None:
+    elif criterion.good_enough is not None:
         verdict = f"Healthy: the loss, {number(case.run.loss)}, is good enough."
     else:
         rest = "" if misfit <= NEAR else ", and no network that was tried does clearly better"
@@ -61,23 +61,23 @@ def examine(standard: Standard) -> Diagnosis:
     return Diagnosis(verdict, tuple(finished), {"loss": case.run.loss, "error": misfit})
 
 
-def _findings(standard: Standard) -> list[Finding]:
-    case, rivals = standard.case, standard.rivals
-    if standard.overfit:
-        return [standard.overfit]
-    same, roomier = standard.shortfall(case.network)
+def _findings(criterion: HealthCriterion) -> list[Finding]:
+    case, baselines = criterion.case, criterion.baselines
+    if criterion.overfit:
+        return [criterion.overfit]
+    same, roomier = criterion.shortfall(case.network)
     if not (same or roomier):
         return []
-    own = rivals.best(rivals.same)
-    reasoning = Reasoning(case, rivals, own)
+    own = baselines.best(baselines.same)
+    reasoning = Reasoning(case, baselines, own)
     setup = reasoning.of_the_setup()
     if any(finding.kind == "unreachable-targets" for finding in setup):
         return reasoning.findings()
     causes = reasoning.findings() if same else setup
     # The shape is to blame only for what its best network, too, falls short by.
     misfits = min(own.misfits, case.misfits(case.network), key=np.mean)
-    if roomier and standard.good_enough is None:
-        roomier = rivals.beating(rivals.roomier, misfits, TOO_SMALL * (4 if same else 1))
+    if roomier and criterion.good_enough is None:
+        roomier = baselines.beating(baselines.roomier, misfits, TOO_SMALL * (4 if same else 1))
     if roomier is None:
         return causes
     small = _too_small(case, float(misfits.mean()), roomier)
@@ -85,7 +85,7 @@ def _findings(standard: Standard) -> list[Finding]:
     return [small, *causes] if mostly and not (setup or reasoning.blown_up) else [*causes, small]
 
 
-def _too_small(case: Case, own: float, roomier: Rival) -> Finding:
+def _too_small(case: Case, own: float, roomier: Baseline) -> Finding:
     shape, frozen = case.shape, case.task.recipe.frozen
     why = f"With {listed(frozen)} frozen, the" if frozen else "The"
     if all(each.name == "linear" for each in shape.hidden):

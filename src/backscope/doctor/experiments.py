@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Floats
+from backscope.doctor.baselines import after
 from backscope.doctor.case import Case, affordable
-from backscope.doctor.rivals import after
 from backscope.engine.machine import Machine
 from backscope.network.network import Network
 from backscope.training.task import Task
@@ -81,4 +81,4 @@ class Experiments:
                 recipe.learning_rate * factor, recipe.momentum, recipe.weight_decay, task.free
             )
             machine.advance([machine.step + steps])
-        return task.start.having(machine.parameters)
+        return task.start.with_parameters(machine.parameters)

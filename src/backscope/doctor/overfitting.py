@@ -3,27 +3,27 @@
 import numpy as np
 
 from backscope.arrays import Floats, Ints
+from backscope.doctor.baselines import FOLDS, Baselines, left_out, paired_z
 from backscope.doctor.case import Case, affordable
 from backscope.doctor.findings import Finding, percent
-from backscope.doctor.rivals import FOLDS, Rivals, left_out, paired_z
-from backscope.training import schedule
+from backscope.training import checkpoints
 
 
-def overfitting(case: Case, rivals: Rivals) -> Finding | None:
+def overfitting(case: Case, baselines: Baselines) -> Finding | None:
     """By the run's held-out rows; or without any, by training its recipe again on folds."""
-    if case.run.ended == "diverged" or rivals.exact:
+    if case.run.ended == "diverged" or baselines.exact:
         return None
     seen = case.misfit(case.network)
     if case.held is not None:
         steps = np.unique(case.run.regular_history.steps[::-4])
-        networks = map(case.network.having, case.run.trace(steps))
+        networks = map(case.network.with_parameters, case.run.trace(steps))
         curve = np.array([case.misfits(network, case.held) for network in networks])
         return _judged(case, seen, steps, curve, "the held-out rows")
     roomy = 3 * case.task.free.sum() > len(case.data) >= 5 * FOLDS
-    if not roomy or rivals.solvable or seen > 0.5:
+    if not roomy or baselines.solvable or seen > 0.5:
         return None
     task = case.retask(case.task.start, scale=None)
-    steps = schedule.marks(affordable(task, case.steps, 0.06), 2)
+    steps = checkpoints.marks(affordable(task, case.steps, 0.06), 2)
     curve, fitted = left_out(case, task, steps)
     rows = "rows left out of a retraining"
     if case.known_recipe:

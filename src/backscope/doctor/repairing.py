@@ -10,18 +10,18 @@ import numpy as np
 
 from backscope.data.dataset import Data
 from backscope.doctor.case import Case
+from backscope.doctor.criterion import HealthCriterion
 from backscope.doctor.cure import Cure
 from backscope.doctor.diagnosing import examine
 from backscope.doctor.findings import Diagnosis
 from backscope.doctor.overfitting import overfitting
 from backscope.doctor.remedies import Remedy, companions, remedies_for
-from backscope.doctor.standard import Standard
 from backscope.doctor.surgery import with_neurons_moved
 from backscope.doctor.trials import Trial, seeded, try_out
 from backscope.network.network import Network
-from backscope.training.recording import Progress, perform
+from backscope.sweeps.sweeping import cores
+from backscope.training.recording import Progress, run_task
 from backscope.training.run import Run
-from backscope.training.sweeping import cores
 
 _SECONDS = 7.0  # of estimated work; the clock is never read
 _ROUNDS, _MOST_CHECKED = 5, 8
@@ -46,25 +46,27 @@ def repair(
     >>> cure.repaired, bs.diagnose(cure.run).healthy
     (True, True)
     """
-    standard = Standard(Case.of(run, data, options), good_enough)
-    before, diagnosis = standard.case.run, examine(standard)
+    criterion = HealthCriterion(Case.of(run, data, options), good_enough)
+    before, diagnosis = criterion.case.run, examine(criterion)
     if diagnosis.healthy:
         return Cure(before, diagnosis, before)
-    trials = _search(standard, diagnosis, progress)
-    for trial, seed in _candidates(standard, trials[1:]):
-        if better := _confirmed(standard, trial, seed):
-            after = examine(Standard(Case.of(better, None, {}), good_enough))
+    trials = _search(criterion, diagnosis, progress)
+    for trial, seed in _candidates(criterion, trials[1:]):
+        if better := _confirmed(criterion, trial, seed):
+            after = examine(HealthCriterion(Case.of(better, None, {}), good_enough))
             return Cure(before, diagnosis, better, trial.remedy, after, tuple(trials))
     return Cure(before, diagnosis, before, trials=tuple(trials))
 
 
-def _search(standard: Standard, diagnosis: Diagnosis, progress: Progress | None) -> list[Trial]:
+def _search(
+    criterion: HealthCriterion, diagnosis: Diagnosis, progress: Progress | None
+) -> list[Trial]:
     """Each round adds one more change to the two most promising trials of the last."""
-    case, trials = standard.case, list[Trial]()
+    case, trials = criterion.case, list[Trial]()
     singles = [each for finding in diagnosis.findings for each in remedies_for(case, finding)]
-    waiting = [CONTROL, *singles, *_operations(standard, diagnosis)]
-    extras = [] if standard.overfit else companions(case)
-    standard.rivals.same, standard.rivals.roomier  # noqa: B018 - trained once, before the threads
+    waiting = [CONTROL, *singles, *_operations(criterion, diagnosis)]
+    extras = [] if criterion.overfit else companions(case)
+    criterion.baselines.same, criterion.baselines.roomier  # noqa: B018 - trained once, before the threads
     with ThreadPoolExecutor(cores()) as pool:
         for round_ in range(1, _ROUNDS + 1):
             tried = {_key(trial.remedy) for trial in trials}
@@ -75,7 +77,7 @@ def _search(standard: Standard, diagnosis: Diagnosis, progress: Progress | None)
                     progress(int(1000 * spent), int(1000 * _SECONDS))
                 if spent > _SECONDS * min(1, 0.25 + 0.2 * round_):
                     break
-                trials += pool.map(partial(try_out, standard), fresh[first : first + 4])
+                trials += pool.map(partial(try_out, criterion), fresh[first : first + 4])
             if any(trial.works for trial in trials[1:]):
                 break
             leaders = sorted(trials[1:], key=lambda t: (-t.success_rate, t.error, t.remedy.size))
@@ -90,16 +92,16 @@ def _key(remedy: Remedy) -> str:
     return remedy.name if "start" in remedy.changes else repr(sorted(remedy.changes.items()))
 
 
-def _operations(standard: Standard, diagnosis: Diagnosis) -> Iterator[Remedy]:
+def _operations(criterion: HealthCriterion, diagnosis: Diagnosis) -> Iterator[Remedy]:
     """Remedies that give the run other starting weights, chosen for its data."""
-    case = standard.case
-    if case.network.framework or standard.overfit:
+    case = criterion.case
+    if case.network.framework or criterion.overfit:
         return
     if {"dead-neurons", "coalesced-neurons", "local-minimum"} & set(diagnosis.kinds):
         moved = with_neurons_moved(case)
         yield Remedy("move a wasted neuron to where the error is", {"start": moved}, 1.3)
-    if standard.rivals.solvable:
-        best = standard.rivals.same[0].network
+    if criterion.baselines.solvable:
+        best = criterion.baselines.same[0].network
         # Gentle enough for these weights, which can be large, to stay where they are.
         curvature = 2 * (best.parameters**2).sum() + 8 * best.sizes[1]
         gently = {"optimizer": "sgd", "momentum": 0.0, "batch_size": len(case.task.training)}
@@ -119,12 +121,12 @@ def _fresh_starts(case: Case, singles: list[Remedy]) -> list[Remedy]:
     return [afresh, *(each + afresh for each in singles if each.changes.keys() <= reshaping)]
 
 
-def _candidates(standard: Standard, trials: list[Trial]) -> list[tuple[Trial, int]]:
+def _candidates(criterion: HealthCriterion, trials: list[Trial]) -> list[tuple[Trial, int]]:
     """Each trial's best seed: reliable remedies by size, then any success, then any gain."""
     goal = np.inf
-    if standard.rivals.solvable and not standard.overfit and standard.good_enough is None:
+    if criterion.baselines.solvable and not criterion.overfit and criterion.good_enough is None:
         # Where noise sets a floor, "healthy" is a wide band, and the optimum is known.
-        optimum, roomy = standard.rivals.same[0].misfits.mean(), len(standard.case.data) >= 50
+        optimum, roomy = criterion.baselines.same[0].misfits.mean(), len(criterion.case.data) >= 50
         goal = np.inf if optimum < 1e-12 and roomy else _OPTIMAL * optimum + 1e-12
     ranked = []
     for trial in trials:
@@ -140,21 +142,26 @@ def _candidates(standard: Standard, trials: list[Trial]) -> list[tuple[Trial, in
     return [(trial, seed) for _, trial, seed in ranked[:_MOST_CHECKED]]
 
 
-def _confirmed(standard: Standard, trial: Trial, seed: int) -> Run | None:
+def _confirmed(criterion: HealthCriterion, trial: Trial, seed: int) -> Run | None:
     """The trial as a full run on all the user's data, if it is a real gain."""
-    case = standard.case
-    net, changes = seeded(standard, trial.remedy, seed)
+    case = criterion.case
+    net, changes = seeded(criterion, trial.remedy, seed)
     task = case.retask(net, case.task.data, **changes | {"steps": trial.steps})
-    run = perform(task)
+    run = run_task(task)
     if run.ended == "diverged":
         return None
     was, now = case.run.held_out_loss, run.held_out_loss
-    if was is not None and now is not None and now > was and (standard.overfit or now > 1.02 * was):
+    if (
+        was is not None
+        and now is not None
+        and now > was
+        and (criterion.overfit or now > 1.02 * was)
+    ):
         return None
-    if standard.overfit:
+    if criterion.overfit:
         with np.errstate(all="ignore"):
-            return run if was is not None or standard.graded(run.network)[1] else None
+            return run if was is not None or criterion.graded(run.network)[1] else None
     if not run.loss < 0.99 * case.run.loss and case.run.ended != "diverged":
         return None
     again = replace(case, run=run, task=task, steps=run.steps, recorded=True, known_recipe=True)
-    return None if overfitting(again, standard.rivals) else run
+    return None if overfitting(again, criterion.baselines) else run

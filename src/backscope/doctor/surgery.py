@@ -9,11 +9,11 @@ from backscope.network.network import Network
 
 def with_neurons_moved(case: Case) -> Network:
     """The run's last network, computing the same, with dead and doubled neurons put to new use."""
-    anatomy, shape = case.anatomy, case.shape
+    stats, shape = case.stats, case.shape
     parameters = case.network.parameters.copy()
     weights, biases = shape.split(parameters)
-    spare = {group.layer: list(group.neurons) for group in anatomy.dead()}
-    for group in anatomy.coalesced():
+    spare = {group.layer: list(group.neurons) for group in stats.dead()}
+    for group in stats.coalesced():
         members = list(group.neurons)
         slopes = weights[1][0, members] * np.abs(weights[0][members, 0])
         origins = -biases[0][members] / weights[0][members, 0]
@@ -24,14 +24,14 @@ def with_neurons_moved(case: Case) -> Network:
         spare.setdefault(0, []).extend(members[1:])
     spare = {layer: units for layer, units in spare.items() if layer < len(shape.hidden)}
     if not spare and shape.hidden:  # then the one that adds least
-        outs = anatomy.signals(parameters, "out")[0]
+        outs = stats.signals(parameters, "out")[0]
         spare[0] = [int(np.argmin(outs.std(axis=0) * np.abs(weights[1]).sum(axis=0)))]
     rng = np.random.default_rng(0)
     for layer, units in spare.items():
         weights[layer + 1][:, units] = 0.0
     for layer, units in sorted(spare.items()):
-        *hidden, out = anatomy.signals(parameters, "out")
-        feeding, residuals = ([anatomy.rows.x, *hidden])[layer], anatomy.rows.y - out
+        *hidden, out = stats.signals(parameters, "out")
+        feeding, residuals = ([stats.rows.x, *hidden])[layer], stats.rows.y - out
         known = np.c_[np.ones(len(out)), np.delete(hidden[layer], units, axis=1)]
         for unit in units:
             turn = _best_turn(feeding, residuals, known, shape.hinge, rng)
@@ -39,7 +39,9 @@ def with_neurons_moved(case: Case) -> Network:
             known = np.c_[known, np.maximum(feeding @ turn[:-1] + turn[-1], 0)]
             if layer < len(shape.hidden) - 1:
                 weights[layer + 1][:, unit] = rng.normal(0, 0.1, len(weights[layer + 1]))
-    return case.network.having(np.where(case.task.free, parameters, case.network.parameters))
+    return case.network.with_parameters(
+        np.where(case.task.free, parameters, case.network.parameters)
+    )
 
 
 def _best_turn(

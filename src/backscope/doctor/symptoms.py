@@ -53,7 +53,7 @@ def symmetric(case: Case) -> Finding | None:
 
 def unscaled(case: Case) -> Finding | None:
     """Inputs or targets far from the size that ordinary weights and rates suit."""
-    rows, shape, worst = case.anatomy.rows, case.shape, (1.0, "")
+    rows, shape, worst = case.stats.rows, case.shape, (1.0, "")
     unbounded = not case.network.classes and shape.activations[-1].reach[1] == np.inf
     for values, names in [(rows.x, case.data.x_names), (rows.y, case.data.y_names)][
         : 1 + unbounded
@@ -77,42 +77,42 @@ def unscaled(case: Case) -> Finding | None:
 
 def paralysed(case: Case) -> Finding | None:
     """A layer of sigmoid or tanh units that is flat on most rows, or an output stuck wrong."""
-    anatomy, shape = case.anatomy, case.shape
+    stats, shape = case.stats, case.shape
     bounded = [i for i, each in enumerate(shape.activations) if each.name in ("sigmoid", "tanh")]
 
     def shares(parameters: Floats) -> dict[int, float]:
-        flat = anatomy.flat_shares(parameters)
+        flat = stats.flat_shares(parameters)
         found = {i: float(flat[i].mean()) for i in bounded if i < len(shape.hidden)}
         if len(shape.hidden) in bounded and case.task.recipe.loss != "cross-entropy":
             # A saturated output is only a fault on the rows that it gets wrong.
-            out, slope = (anatomy.signals(parameters, name)[-1] for name in ("out", "slope"))
-            errors = (out - anatomy.rows.y) ** 2
+            out, slope = (stats.signals(parameters, name)[-1] for name in ("out", "slope"))
+            errors = (out - stats.rows.y) ** 2
             stuck = slope < 0.02 * shape.activations[-1].steepest
             found[len(shape.hidden)] = float(errors[stuck].sum() / (errors.sum() or 1.0))
         return found
 
-    now = shares(anatomy.parameters[-1])
+    now = shares(stats.parameters[-1])
     layers = [layer for layer, share in now.items() if share >= 0.6]
     if not layers:
         return None
     layer = layers[0]
-    sampled = np.linspace(0, len(anatomy.steps) - 1, 24).astype(int)
-    first = next(i for i in sampled if shares(anatomy.parameters[i])[layer] >= 0.55)
-    typical = float(np.median(np.abs(anatomy.signals(anatomy.parameters[-1], "net")[layer])))
-    units = np.flatnonzero(anatomy.flat_shares(anatomy.parameters[-1])[layer] >= 0.5)
+    sampled = np.linspace(0, len(stats.steps) - 1, 24).astype(int)
+    first = next(i for i in sampled if shares(stats.parameters[i])[layer] >= 0.55)
+    typical = float(np.median(np.abs(stats.signals(stats.parameters[-1], "net")[layer])))
+    units = np.flatnonzero(stats.flat_shares(stats.parameters[-1])[layer] >= 0.5)
     text = (
         f"In {layer_name(shape, layer)}, net inputs of about ±{number(typical)} saturate the "
         f"{shape.activations[layer].name} units {now[layer]:.0%} of the time. Their slope is "
         "nearly zero there, so errors hardly change their weights."
     )
     evidence = {"saturated_share": now[layer], "typical_net": typical}
-    since = int(anatomy.steps[first])
+    since = int(stats.steps[first])
     return Finding("paralysis", text, evidence, since, tuple(layers), tuple(units.tolist()))
 
 
 def dead(case: Case) -> Finding | None:
     sizes = case.shape.sizes[1:]
-    groups = sorted(case.anatomy.dead(), key=lambda group: -len(group.neurons) / sizes[group.layer])
+    groups = sorted(case.stats.dead(), key=lambda group: -len(group.neurons) / sizes[group.layer])
     if not groups:
         return None
     worst, count = groups[0], sum(len(group.neurons) for group in groups)
@@ -126,9 +126,9 @@ def dead(case: Case) -> Finding | None:
 
 def dead_zone(case: Case) -> Finding | None:
     """Rows on which a whole ReLU layer is silent, and which hold most of the error."""
-    anatomy, shape = case.anatomy, case.shape
-    outs = anatomy.signals(anatomy.parameters[-1], "out")
-    errors = ((outs[-1] - anatomy.rows.y) ** 2).sum(axis=1)
+    stats, shape = case.stats, case.shape
+    outs = stats.signals(stats.parameters[-1], "out")
+    errors = ((outs[-1] - stats.rows.y) ** 2).sum(axis=1)
     for layer, activation in enumerate(() if shape.hinge else shape.hidden):
         # A neuron that clings to a row or two is of no more use there than a dead one.
         firing = outs[layer] > 0.02 * outs[layer].max()
@@ -148,7 +148,7 @@ def vanishing(case: Case) -> Finding | None:
     """Errors that have shrunk to almost nothing by the time they reach the first layer."""
     if not case.shape.hidden or case.shape.hinge:
         return None
-    flat = case.anatomy.flat_shares(case.network.parameters)
+    flat = case.stats.flat_shares(case.network.parameters)
     bounded = [each.name in ("sigmoid", "tanh") for each in case.shape.hidden]
     if any(shares.mean() > 0.3 for shares in itertools.compress(flat, bounded)):
         return None  # then saturation is the reason
@@ -169,7 +169,7 @@ def vanishing(case: Case) -> Finding | None:
 
 
 def coalesced(case: Case) -> Finding | None:
-    groups, network = case.anatomy.coalesced(), case.network
+    groups, network = case.stats.coalesced(), case.network
     if not groups:
         return None
     origins = [network.origins[list(group.neurons)] for group in groups]
@@ -183,7 +183,7 @@ def coalesced(case: Case) -> Finding | None:
         f"{left} kinks where it could have {network.sizes[1]}."
     )
     evidence = {
-        "gap_over_range": float(np.ptp(origins[0]) / case.anatomy.range),
+        "gap_over_range": float(np.ptp(origins[0]) / case.stats.range),
         "kinks": float(left),
     }
     members = tuple(sorted(neuron for group in groups for neuron in group.neurons))
@@ -194,7 +194,7 @@ def first_surge(case: Case) -> int | None:
     """The step at which the loss first jumped far above its lowest value so far."""
     history = case.run.regular_history
     lowest = np.minimum.accumulate(history.losses)
-    surges = history.losses > 2 * lowest + 0.3 * case.task.baseline
+    surges = history.losses > 2 * lowest + 0.3 * case.task.constant_loss
     return int(history.steps[surges.argmax()]) if surges.any() else None
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from backscope.doctor.baselines import after
 from backscope.doctor.case import affordable, step_cost
+from backscope.doctor.criterion import HealthCriterion
 from backscope.doctor.remedies import Remedy
-from backscope.doctor.rivals import after
-from backscope.doctor.standard import Standard
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.training.task import Task
@@ -51,23 +51,25 @@ class Trial:
         return {"remedy": self.name, "changes": changes, **counts, "median_error": self.error}
 
 
-def seeded(standard: Standard, remedy: Remedy, seed: int) -> tuple[Shape | Network, dict[str, Any]]:
+def seeded(
+    criterion: HealthCriterion, remedy: Remedy, seed: int
+) -> tuple[Shape | Network, dict[str, Any]]:
     """The remedy's network and changed options, for one seed."""
-    net, changes = remedy.applied(standard.case)
-    recipe = standard.case.task.recipe
+    net, changes = remedy.applied(criterion.case)
+    recipe = criterion.case.task.recipe
     seeds = {"start_seed": recipe.start_seed + seed, "order_seed": recipe.order_seed + seed}
     return net, changes | seeds
 
 
-def try_out(standard: Standard, remedy: Remedy) -> Trial:
-    case = standard.case
+def try_out(criterion: HealthCriterion, remedy: Remedy) -> Trial:
+    case = criterion.case
 
     def task_for(seed: int) -> Task:
-        net, changes = seeded(standard, remedy, seed)
+        net, changes = seeded(criterion, remedy, seed)
         return case.retask(net, **changes)
 
     first = task_for(0)
-    drawn = isinstance(seeded(standard, remedy, 0)[0], Shape)
+    drawn = isinstance(seeded(criterion, remedy, 0)[0], Shape)
     drawn = drawn and not (first.start.shape.hinge and first.start.shape.init == "zeros")
     steps = affordable(first, remedy.changes.get("steps", case.steps), _SECONDS / 3)
     seeds = min(SEEDS, max(3, affordable(first, np.inf, _SECONDS) // steps))
@@ -81,6 +83,6 @@ def try_out(standard: Standard, remedy: Remedy) -> Trial:
             task = replace(task, training=task.training[order])
         networks.append(after(task, steps))
         repeatable.append(not cyclic)
-    errors, successes = zip(*map(standard.graded, networks), strict=True)
+    errors, successes = zip(*map(criterion.graded, networks), strict=True)
     work = seeds * (steps * step_cost(first) / 1e9 + 0.001)
     return Trial(remedy, steps, errors, successes, tuple(repeatable), work)

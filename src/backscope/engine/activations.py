@@ -2,10 +2,10 @@
 
 import math
 
-from backscope.engine.compiling import inlined
-from backscope.engine.lanes import Number, as_exponent, cos, fma, sin, where
-from backscope.engine.matrix import Matrix
-from backscope.engine.products import tiers
+from backscope.compiler.compiling import inlined
+from backscope.compiler.lanes import Number, as_exponent, cos, fma, sin, where
+from backscope.compiler.matrix import Matrix
+from backscope.compiler.products import tiers
 
 NAMES = ("linear", "relu", "leaky-relu", "sigmoid", "tanh", "sine", "softmax")
 LINEAR, RELU, LEAKY_RELU, SIGMOID, TANH, SINE, SOFTMAX = range(len(NAMES))

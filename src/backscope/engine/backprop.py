@@ -12,15 +12,15 @@ Delta is minus the gradient, and carries the 1 / batch that makes the sum a mean
 from typing import Any
 
 from backscope.arrays import Floats, Ints, Values
+from backscope.compiler.compiling import kernel, part, pasted
+from backscope.compiler.lanes import Number
+from backscope.compiler.matrix import Matrix, block, whole
+from backscope.compiler.products import multiply, transposed
 from backscope.engine.activations import SOFTMAX, activate, through_softmax, times_slopes
-from backscope.engine.compiling import kernel, part, pasted
 from backscope.engine.extremes import add_squared_error, keep_extremes
-from backscope.engine.lanes import Number
 from backscope.engine.layout import Layer, Plan, each_layer, layer_at, plan_at
 from backscope.engine.losses import CROSS_ENTROPY, costs, cross_entropies, errors
-from backscope.engine.matrix import Matrix, block, whole
 from backscope.engine.optimizers import update
-from backscope.engine.products import multiply, transposed
 from backscope.engine.samples import Order, cell, gather, gather_apart, shuffle
 
 Rows = tuple[Floats, Floats, Order]  # inputs and targets
@@ -147,7 +147,7 @@ def descend(plan: Ints, layers: Ints, numbers: Values, rows: Rows, clock: Ints, 
 
 
 @kernel
-def survey(plan_numbers: Ints, layers: Ints, numbers: Values, x: Floats, y: Floats) -> None:
+def evaluate(plan_numbers: Ints, layers: Ints, numbers: Values, x: Floats, y: Floats) -> None:
     """Run every row forward, and add each output's loss to the totals if there are targets."""
     plan, memory = plan_at(plan_numbers, 0), whole(numbers)
     first_layer, last = layer_at(layers, 0), layer_at(layers, len(layers) - 1)

@@ -3,9 +3,9 @@
 The error is summed over a window of steps, so that one odd batch does not pass for a burst.
 """
 
-from backscope.engine.compiling import inlined
-from backscope.engine.lanes import fma, fold, where
-from backscope.engine.matrix import Matrix, block, grouped
+from backscope.compiler.compiling import inlined
+from backscope.compiler.lanes import fma, fold, where
+from backscope.compiler.matrix import Matrix, block, grouped
 
 
 @inlined

@@ -1,9 +1,9 @@
 """Losses, and the error that each sends back. Matrices are (outputs, samples)."""
 
+from backscope.compiler.compiling import inlined
+from backscope.compiler.lanes import Number, fma, log, magnitude, where
+from backscope.compiler.matrix import Matrix
 from backscope.engine.activations import SOFTMAX, exp_parts, largest
-from backscope.engine.compiling import inlined
-from backscope.engine.lanes import Number, fma, log, magnitude, where
-from backscope.engine.matrix import Matrix
 
 NAMES = ("squared", "half-squared", "absolute", "cross-entropy")
 SQUARED, HALF_SQUARED, ABSOLUTE, CROSS_ENTROPY = range(len(NAMES))

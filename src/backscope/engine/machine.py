@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints, Values
-from backscope.engine.backprop import RECORDED, STEP, TAKEN, survey
+from backscope.engine.backprop import RECORDED, STEP, TAKEN, evaluate
 from backscope.engine.planning import Method, Wiring, laid_out
 from backscope.engine.samples import order_for
 from backscope.engine.specialising import kernel_for
@@ -140,7 +140,7 @@ class Machine:
         rows = (int(_SLICE / (self.plan.parameters + 30)) // self.plan.chunk + 1) * self.plan.chunk
         for first in range(0, len(x), rows):
             part = slice(first, first + rows)
-            survey(*self._tables, self._numbers, x[part], y[part])
+            evaluate(*self._tables, self._numbers, x[part], y[part])
         return totals / len(x)
 
     def forward(self, x: Floats, layers: Sequence[int], field: str = "out") -> list[Floats]:
@@ -149,7 +149,7 @@ class Machine:
         values = [np.empty((len(x), self.layers[i].units, *self._members)) for i in layers]
         for first in range(0, len(x), self.plan.chunk):
             rows = x[first : first + self.plan.chunk]
-            survey(*self._tables, self._numbers, rows, rows[:0])
+            evaluate(*self._tables, self._numbers, rows, rows[:0])
             for index, value in zip(layers, values, strict=True):
                 value[first : first + len(rows)] = self._read(index, field, len(rows))
         return values

@@ -1,9 +1,9 @@
 """How the pull on each parameter (minus the gradient) becomes a change, as in PyTorch."""
 
-from backscope.engine.compiling import inlined, part
-from backscope.engine.lanes import Number, fma, magnitude, sqrt, where
+from backscope.compiler.compiling import inlined, part
+from backscope.compiler.lanes import Number, fma, magnitude, sqrt, where
+from backscope.compiler.matrix import Matrix, block, packed
 from backscope.engine.layout import ADAM, PLAIN, Plan
-from backscope.engine.matrix import Matrix, block, packed
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 _NEGLIGIBLE = 1e-150  # a dead neuron's averages would decay into denormals, which can be slow

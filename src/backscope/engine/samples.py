@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Floats, Ints
-from backscope.engine.compiling import inlined
-from backscope.engine.matrix import Matrix
+from backscope.compiler.compiling import inlined
+from backscope.compiler.matrix import Matrix
 
 # Rows of row numbers (one, or one a lane), their seeds, and the pass that they are shuffled for.
 Order = tuple[Ints, Ints, Ints]

@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from backscope.compiler.cache import digest
+from backscope.compiler.compiling import kernel
 from backscope.engine.backprop import descend, take_steps
-from backscope.engine.cache import digest
-from backscope.engine.compiling import kernel
 from backscope.engine.layout import Layer, Plan
 
 Kernel = Callable[..., None]

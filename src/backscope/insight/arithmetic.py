@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from backscope.insight.hinge.rules import RULES
 from backscope.insight.naming import place, unit_name
-from backscope.insight.rules import RULES
 from backscope.wording import Table, counted, listed, number
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ import numpy as np
 from backscope.arrays import Flags, Floats, Ints, Values, sealed
 from backscope.errors import InputError, checks_keywords, extra
 from backscope.files import PathLike
-from backscope.insight.anatomy import Anatomy
 from backscope.insight.naming import place
-from backscope.training.grid import ALL, Grid, wilson, write_csv
+from backscope.insight.neuron_stats import NeuronStats
+from backscope.sweeps.grid import ALL, Grid, wilson, write_csv
+from backscope.sweeps.success import slack_of
 from backscope.training.run import Run
-from backscope.training.success import slack_of
 from backscope.wording import Printable, Table, counted, listed, number
 
 # Two functions are one if their outputs differ by less than this, as a root mean square in
@@ -204,16 +204,16 @@ def _commonest(phrases: list[str], otherwise: str) -> str:
 
 def _faults(run: Run) -> Iterator[tuple[str, str]]:
     """Each kind of wasted neuron: in general, and as this run has it."""
-    anatomy = Anatomy(run)
-    if merged := anatomy.coalesced():
-        places = [np.median(anatomy.origins[-1, list(group.neurons)]) for group in merged]
+    stats = NeuronStats(run)
+    if merged := stats.coalesced():
+        places = [np.median(stats.origins[-1, list(group.neurons)]) for group in merged]
         counts = [_count(len(group.neurons)) for group in merged]
         each = [
             f"{n} neurons merged at {_place(run, x)}"
             for x, n in sorted(zip(places, counts, strict=True))
         ]
         yield "merged neurons", listed(each)
-    for name, groups in ("dead", anatomy.dead()), ("saturated", anatomy.saturated()):
+    for name, groups in ("dead", stats.dead()), ("saturated", stats.saturated()):
         hidden = [group for group in groups if group.layer < len(run.start.shape.hidden)]
         if count := sum(len(group.neurons) for group in hidden):
             yield f"{name} neurons", f"{_count(count)} {name} neuron{'s' * (count > 1)}"

@@ -10,7 +10,7 @@ from backscope.arrays import Floats, Ints, Values
 from backscope.engine.machine import Signals
 from backscope.errors import InputError, checks_keywords, whole
 from backscope.insight import arithmetic
-from backscope.insight.rules import rules
+from backscope.insight.hinge.rules import rules
 from backscope.network.network import Network
 from backscope.training.run import Run, check_run
 from backscope.training.task import Task
@@ -113,8 +113,8 @@ def explain(run: Run, step: int = 1) -> Explanation:
         raise InputError(f"The run has {run.steps:,} steps, from 1, so there is no step {step:,}.")
     step, task = int(step), run.task
     machine = run.machine_at(step - 1)
-    before = run.start.having(machine.parameters)
+    before = run.start.with_parameters(machine.parameters)
     taken, layers = machine.watch_step()
     rows = np.flatnonzero(~task.held)[taken] if len(task.held_out) else taken
-    batch, after = task.training[taken].in_full(), before.having(machine.parameters)
+    batch, after = task.training[taken].in_full(), before.with_parameters(machine.parameters)
     return Explanation(task, step, rows, batch.x, batch.y, layers, before, after)

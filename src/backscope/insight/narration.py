@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 
 from backscope.arrays import Floats, Ints
-from backscope.insight import encounters, motion
-from backscope.insight.anatomy import Anatomy
 from backscope.insight.events import Event, Story, during
+from backscope.insight.hinge import encounters, motion
 from backscope.insight.naming import layer_name, units_of
+from backscope.insight.neuron_stats import NeuronStats
 from backscope.training import bursts
 from backscope.training.run import Run, check_run
 from backscope.wording import number
@@ -30,16 +30,16 @@ def story(run: Run) -> Story:
     check_run(run)
     if not run.steps:
         return Story((Event("phase", 0, 0, "The run took no steps."),))
-    anatomy = Anatomy(run)
+    stats = NeuronStats(run)
     with np.errstate(all="ignore"):
         if run.ended == "diverged":
             phases = _loss_phases(run)
             others = [Event("diverging", run.steps, run.steps, "Then it diverges.")]
         elif run.start.shape.hinge:
-            phases = motion.phases(anatomy) or _loss_phases(run) + _stillness(anatomy)
-            others = encounters.encounters(anatomy)
+            phases = motion.phases(stats) or _loss_phases(run) + _stillness(stats)
+            others = encounters.encounters(stats)
         else:
-            phases, others = _loss_phases(run), _unit_events(anatomy) + _layer_events(anatomy)
+            phases, others = _loss_phases(run), _unit_events(stats) + _layer_events(stats)
     others += _bursting(run) + _overfitting(run)
     return Story((*phases, *sorted(others, key=lambda event: event.step)))
 
@@ -92,7 +92,7 @@ def _plateaus(steps: Ints, losses: Floats) -> list[tuple[int, int]]:
 
 def _bursts(run: Run) -> list[tuple[int, int, int]]:
     """Rises that the loss comes down from again, and that are large beside a constant's loss."""
-    losses, least = run.history.losses, _BURST_SHARE * run.task.baseline
+    losses, least = run.history.losses, _BURST_SHARE * run.task.constant_loss
     return [
         (before, top, after)
         for before, top, after in bursts.rises(losses, _BURST)
@@ -115,30 +115,30 @@ def _bursting(run: Run) -> list[Event]:
     return [Event("bursts", first, last, text)]
 
 
-def _stillness(anatomy: Anatomy) -> list[Event]:
+def _stillness(stats: NeuronStats) -> list[Event]:
     text = "The origins hardly move."
-    if anatomy.shape.init == "fitted":
+    if stats.shape.init == "fitted":
         text += ' They started fitted to the data; with init "spread" they must find their places.'
-    return [Event("phase", 0, anatomy.run.steps, text)]
+    return [Event("phase", 0, stats.run.steps, text)]
 
 
-def _unit_events(anatomy: Anatomy) -> list[Event]:
+def _unit_events(stats: NeuronStats) -> list[Event]:
     events = []
     for kind, groups, state in (
-        ("dying", anatomy.dead(), "dead, firing on no row"),
-        ("saturating", anatomy.saturated(), "saturated on nearly every row"),
+        ("dying", stats.dead(), "dead, firing on no row"),
+        ("saturating", stats.saturated(), "saturated on nearly every row"),
     ):
-        for group in [each for each in groups if each.layer < len(anatomy.shape.hidden)][:3]:
+        for group in [each for each in groups if each.layer < len(stats.shape.hidden)][:3]:
             when = f"From step {group.since:,} on" if group.since else "From the start"
-            who = units_of(anatomy.shape, group.layer, group.neurons)
+            who = units_of(stats.shape, group.layer, group.neurons)
             text = f"{when}, {who} {'is' if len(group.neurons) == 1 else 'are'} {state}."
-            events.append(Event(kind, group.since, anatomy.run.steps, text, group.neurons))
+            events.append(Event(kind, group.since, stats.run.steps, text, group.neurons))
     return events
 
 
-def _layer_events(anatomy: Anatomy) -> list[Event]:
-    shape, network, last = anatomy.shape, anatomy.network, anatomy.run.steps
-    layers = list(zip(anatomy.run.start.weights, network.weights, strict=True))
+def _layer_events(stats: NeuronStats) -> list[Event]:
+    shape, network, last = stats.shape, stats.network, stats.run.steps
+    layers = list(zip(stats.run.start.weights, network.weights, strict=True))
     moves = [np.sqrt(np.mean((after - before) ** 2)) for before, after in layers]
     turned = sum(int((before * after < 0).sum()) for before, after in layers)
     total = sum(before.size for before, _ in layers)
@@ -151,8 +151,8 @@ def _layer_events(anatomy: Anatomy) -> list[Event]:
         )
     events = [Event("weights", last, last, f"{text}.")]
     if network.classes:
-        text = f"It ends with the right class for {anatomy.run.accuracy:.1%} of the training rows"
-        if (unseen := anatomy.run.held_out_accuracy) is not None:
+        text = f"It ends with the right class for {stats.run.accuracy:.1%} of the training rows"
+        if (unseen := stats.run.held_out_accuracy) is not None:
             text += f" and {unseen:.1%} of the held-out rows"
         events.append(Event("accuracy", last, last, f"{text}."))
     return events

@@ -15,12 +15,12 @@ from backscope.insight.narration import story
 from backscope.lab import basins, targets
 from backscope.lab.edits import EDITS
 from backscope.lab.handles import Levers
-from backscope.lab.settings import Settings, address_of, completed, parsed, run_of
+from backscope.lab.settings import Settings, address_of, parsed, run_of, with_defaults
 from backscope.runfile.writing import save
 from backscope.training.recipe import OPTIMIZERS
 from backscope.training.run import Run
 from backscope.training.script import script
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.page.glyphs import Json, encoded
 from backscope.views.page.reel import explanation, reel, steps_for, timeline
 from backscope.views.page.replay import report
@@ -46,7 +46,7 @@ def view(address: str, edit: str | None = None, step: int | None = None, **detai
     told, levers = story(run), Levers(run)
     near = [] if step is None else range(whole("The step", step) - 3, step + 4)
     steps = steps_for([run], _FRAMES, [*near, *(event.step for event in told.events)])
-    shown = reel(Film(run, steps, _DETAIL), pinned=pinned)
+    shown = reel(Frames(run, steps, _DETAIL), pinned=pinned)
     shown["panels"]["start"] = encoded(levers.panel()) if levers.possible else None
     parts = _parts()
     return {
@@ -126,7 +126,9 @@ def _form(settings: Settings, run: Run) -> Json:
     """The fields' values, chosen ones included."""
     example = EXAMPLES.get(settings.get("example", ""))
     formula = example.target if example and isinstance(example.target, str) else ""
-    given = targets.SAMPLING | {"example": "", "formula": formula} | completed(settings, run.data)
+    given = (
+        targets.SAMPLING | {"example": "", "formula": formula} | with_defaults(settings, run.data)
+    )
     fields = {name: given[name] for name in ("example", "formula", "activation", *targets.SAMPLING)}
     recipe = ("learning_rate", "optimizer", "momentum", "batch_size", "steps", "held_out")
     return fields | {name: getattr(run.recipe, name) for name in recipe}

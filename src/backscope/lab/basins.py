@@ -11,10 +11,10 @@ from backscope.arrays import Floats
 from backscope.errors import InputError, one_of
 from backscope.insight.naming import unit_name
 from backscope.lab.settings import parsed, run_of
-from backscope.training.grid import Grid
+from backscope.sweeps.grid import Grid
+from backscope.sweeps.sweeping import sweep
 from backscope.training.run import Run
-from backscope.training.script import explicit
-from backscope.training.sweeping import sweep
+from backscope.training.script import all_options
 from backscope.views.sweeps import Basins, basin_map
 
 _MOST_CELLS, _FEWEST_CELLS = 40, 8  # along a side
@@ -48,7 +48,7 @@ def swept(address: str, across: str, upward: str) -> tuple[Grid, Basins]:
     if cells < _FEWEST_CELLS:
         raise InputError("This run is too long to map in the lab; take fewer steps.")
     vary = {name: _values(run, name, cells) for name in (across, upward)}
-    options = {name: value for name, value in explicit(run.task).items() if name not in vary}
+    options = {name: value for name, value in all_options(run.task).items() if name not in vary}
     grid = sweep(run.start, run.data, vary=vary, **options)
     basins = basin_map(grid, across, upward)
     x, y = replace(basins.panel.x, label=labels[0]), replace(basins.panel.y, label=labels[1])

@@ -13,11 +13,11 @@ from backscope.lab.settings import (
     OPTIONS,
     Settings,
     address_of,
-    completed,
     describing,
     parsed,
     run_of,
     task_of,
+    with_defaults,
     without,
     written,
 )
@@ -107,7 +107,7 @@ EDITS: dict[str, Callable[..., Edited]] = {
 
 
 def _activation(settings: Settings) -> str:
-    return completed(settings, targets.data_of(settings))["activation"]
+    return with_defaults(settings, targets.data_of(settings))["activation"]
 
 
 def _redrawn(settings: Settings) -> Settings:

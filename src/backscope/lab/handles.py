@@ -15,7 +15,7 @@ from backscope.network.network import Network
 from backscope.training.run import Run
 from backscope.views.axes import span
 from backscope.views.curves import MOST_NEURONS, input_axis
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.scene import Axis, Dots, Lines, Mark, Panel
 from backscope.views.style import FAINT, GRID, INK, neuron_colours
 
@@ -35,15 +35,15 @@ class Levers:
         return self.run.start
 
     @cached_property
-    def film(self) -> Film:
-        return Film(self.run, np.array([0]))
+    def frames(self) -> Frames:
+        return Frames(self.run, np.array([0]))
 
     @cached_property
     def axes(self) -> tuple[Axis, Axis]:
         """They depend on the data alone, and so stay still during a drag."""
-        targets = self.start.targets(self.film.shown)
+        targets = self.start.targets(self.frames.shown)
         below = self.level - 0.15 * np.ptp(targets)
-        return input_axis(self.film), span(self.run.data.y_names[0], targets, below, margin=0.08)
+        return input_axis(self.frames), span(self.run.data.y_names[0], targets, below, margin=0.08)
 
     @property
     def level(self) -> float:
@@ -74,11 +74,11 @@ class Levers:
         return np.c_[origins, origins + lengths], np.c_[np.full(len(tips), self.level), tips]
 
     def panel(self) -> Panel:
-        (across, upward), data = self.axes, self.film.shown
+        (across, upward), data = self.axes, self.frames.shown
         x = np.linspace(across.low, across.high, 240)
         rows = Dots(data.inputs[:, 0], self.start.targets(data)[:, 0], GRID, 5)
         marks: list[Mark] = [
-            *self.film.with_held_out_marked(rows),
+            *self.frames.with_held_out_marked(rows),
             Lines([across.low, across.high], [self.level] * 2, FAINT, 1.0),
             Lines(x, self.start.outputs(x[:, None])[:, 0], INK, 1.2, dashed=True, alpha=0.6),
             Lines(*self.ends, neuron_colours(len(self.ends[0])), 3.0),

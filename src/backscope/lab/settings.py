@@ -19,16 +19,16 @@ from backscope.errors import InputError, one_of
 from backscope.examples import EXAMPLES
 from backscope.lab import targets
 from backscope.lab.targets import numbers
+from backscope.network.binding import shape_for
 from backscope.network.building import hinge, mlp
-from backscope.network.meeting import shape_for
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.training.recipe import Options
-from backscope.training.recording import perform
+from backscope.training.recording import run_task
 from backscope.training.run import Run
-from backscope.training.script import explicit
+from backscope.training.script import all_options
 from backscope.training.task import Task
-from backscope.training.training import planned
+from backscope.training.training import make_task
 
 Settings = dict[str, str]
 
@@ -66,12 +66,12 @@ def _trained(address: str) -> Run:
             f"The lab takes at most {most:,} steps with this network and batch, not "
             f"{task.recipe.steps:,}; bs.train has no such limit."
         )
-    return perform(task)
+    return run_task(task)
 
 
 def task_of(settings: Settings) -> Task:
     data = targets.data_of(settings)
-    given = completed(settings, data)
+    given = with_defaults(settings, data)
     shape = _shape(given, data)
     if shape.count > limits.LAB_PARAMETERS:
         raise InputError(
@@ -80,7 +80,7 @@ def task_of(settings: Settings) -> Task:
         )
     options: Any = {name: _value(given[name]) for name in OPTIONS if given.get(name)}
     options["steps"] = _STEPS if options.get("steps") is None else options["steps"]
-    task = planned(shape, data, options)
+    task = make_task(shape, data, options)
     if not given.get("start"):
         return task
     start = np.array(numbers("start", given["start"]))
@@ -88,10 +88,10 @@ def task_of(settings: Settings) -> Task:
     if len(start) != shape.count or (start != task.start.parameters)[fixed].any():
         raise InputError(f"The {len(start):,} numbers of start do not suit a {shape}.")
     network = replace(task.start, shape=replace(task.start.shape, init=None))
-    return replace(task, start=network.having(start))
+    return replace(task, start=network.with_parameters(start))
 
 
-def completed(settings: Settings, data: Data) -> Settings:
+def with_defaults(settings: Settings, data: Data) -> Settings:
     """With the example's own values for the rest; or else with a network that suits the data."""
     if "example" not in settings:
         # From a start that leaves something to watch, hinge neurons stick on most wavy targets.
@@ -105,14 +105,14 @@ def completed(settings: Settings, data: Data) -> Settings:
 
 def describing(task: Task, settings: Settings) -> Settings:
     """`settings` with as few changes as make them come to `task`, which is on the same data."""
-    known = completed(settings, task.data)
+    known = with_defaults(settings, task.data)
     changes = _of_network(task.start).items()
     settings = settings | {name: text for name, text in changes if text != known.get(name)}
-    wanted = explicit(task)
+    wanted = all_options(task)
     settings |= {name: written(wanted[name]) for name in OPTIONS}
     for name in reversed(OPTIONS):  # by trial, because one option's default can depend on another
         with contextlib.suppress(InputError):
-            if explicit(task_of(without(settings, name))) == wanted:
+            if all_options(task_of(without(settings, name))) == wanted:
                 del settings[name]
     return settings
 

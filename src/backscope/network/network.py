@@ -99,7 +99,7 @@ class Network:
         slopes: Floats = self.shape.split(parameters)[0][1][..., 0, :]
         return slopes * (self.y_scaling.scale / self.x_scaling.scale)
 
-    def having(self, parameters: Floats) -> "Network":
+    def with_parameters(self, parameters: Floats) -> "Network":
         return replace(self, parameters=parameters)
 
     def predict(self, x: Any) -> Values:

@@ -8,11 +8,11 @@ import numpy as np
 from backscope.arrays import Floats, Ints, sealed
 from backscope.data.dataset import Data
 from backscope.network.building import mlp
+from backscope.sweeps.grid import Grid
+from backscope.sweeps.sweeping import sweep
 from backscope.threshold.boolean import corners
 from backscope.threshold.truth import bracketed
-from backscope.training.grid import Grid
 from backscope.training.run import Run
-from backscope.training.sweeping import sweep
 from backscope.wording import Printable, Table, number
 
 _HIDDEN, _HIDDEN_THRESHOLD = np.array([[1.5, -1], [-1, 1.5]]), 1

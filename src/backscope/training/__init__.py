@@ -1,1 +1,1 @@
-"""Recipes, runs, sweeps and their storage."""
+"""Options, tasks and runs."""

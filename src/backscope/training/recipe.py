@@ -96,7 +96,7 @@ def checked(options: Options) -> Options:
     return given
 
 
-def completed(options: Options, network: Network, rows: int, yes_or_no: bool) -> Recipe:
+def resolve_defaults(options: Options, network: Network, rows: int, yes_or_no: bool) -> Recipe:
     """A recipe for `rows` training rows that obeys `options` and chooses the rest.
 
     `yes_or_no` says that every target is 0 or 1.

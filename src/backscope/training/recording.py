@@ -6,9 +6,9 @@ import numpy as np
 
 from backscope.arrays import Floats, Ints
 from backscope.engine.machine import Machine, new_extremes
-from backscope.training import schedule
+from backscope.training import checkpoints
 from backscope.training.run import Run
-from backscope.training.stopping import ENDINGS, Ending, Referee
+from backscope.training.stopping import ENDINGS, Ending, StoppingRule
 from backscope.training.task import Task
 
 Progress = Callable[[int, int], None]  # called with the work done and the most there will be
@@ -22,7 +22,7 @@ class Interrupted(KeyboardInterrupt):
         self.run = run
 
 
-def perform(
+def run_task(
     task: Task,
     earlier: Run | None = None,
     most: int | None = None,
@@ -34,22 +34,22 @@ def perform(
         machine.restore(earlier.steps, earlier.states[-1])
     last = task.recipe.steps
     if last is None:
-        last = machine.step + (schedule.step_budget(task) if most is None else most)
+        last = machine.step + (checkpoints.step_budget(task) if most is None else most)
     machine.prepare(0 if task.recipe.steps is None else last - machine.step)
     record = _Record(task, machine, last, earlier)
-    referee = Referee(task, machine)
+    rule = StoppingRule(task, machine)
     try:
-        checks = schedule.check_steps(task, last)
+        checks = checkpoints.check_steps(task, last)
         for check in checks[checks >= machine.step]:
             record.advance(check, progress)
-            if not referee.check():
+            if not rule.check():
                 break
     except KeyboardInterrupt:
         raise Interrupted(record.ending_at(machine.step, "interrupted")) from None
-    ended = ENDINGS[int(referee.endings)]
+    ended = ENDINGS[int(rule.endings)]
     if ended == "out of steps" and most is not None:
         ended = "stopped early"
-    return record.ending_at(int(referee.steps), ended, float(referee.losses))
+    return record.ending_at(int(rule.steps), ended, float(rule.losses))
 
 
 class _Record:
@@ -57,7 +57,7 @@ class _Record:
 
     def __init__(self, task: Task, machine: Machine, last: int, earlier: Run | None) -> None:
         self.task, self.machine, self.last = task, machine, last
-        due = schedule.checkpoint_steps(task, last)
+        due = checkpoints.checkpoint_steps(task, last)
         old_steps: Ints = earlier.checkpoints if earlier else due[:1]
         old_states: Floats = earlier.states if earlier else machine.state[None]
         kept = np.isin(old_steps, due) | (old_steps == machine.step)

@@ -12,7 +12,7 @@ from backscope.data.dataset import Data
 from backscope.engine.machine import Machine
 from backscope.errors import InputError, whole
 from backscope.network.network import Network
-from backscope.training import bursts, schedule
+from backscope.training import bursts, checkpoints
 from backscope.training.recipe import Recipe
 from backscope.training.stopping import Ending
 from backscope.training.task import Rows, Task
@@ -87,7 +87,7 @@ class Run(Printable):
 
     @cached_property
     def network(self) -> Network:
-        return self.start.having(self.states[-1, : self.start.shape.count])
+        return self.start.with_parameters(self.states[-1, : self.start.shape.count])
 
     @cached_property
     def held_out_loss(self) -> float | None:
@@ -137,7 +137,10 @@ class Run(Printable):
     @cached_property
     def regular_history(self) -> History:
         """Measured on first use. On very large data, all but the last point use a fixed sample."""
-        task, steps = self.task, sealed(schedule.marks(self.steps, schedule.density(self.task)))
+        task, steps = (
+            self.task,
+            sealed(checkpoints.marks(self.steps, checkpoints.density(self.task))),
+        )
         last = self.held_out_loss
         held = None if last is None else self._losses_at(steps, task.held_out, last)
         return History(steps, self._losses_at(steps, task.training, self.loss), held)
@@ -155,7 +158,7 @@ class Run(Printable):
 
     def at(self, step: int) -> Network:
         """The network after `step` updates, recomputed from the checkpoint before it."""
-        return self.start.having(self.machine_at(step).parameters)
+        return self.start.with_parameters(self.machine_at(step).parameters)
 
     def machine_at(self, step: int) -> Machine:
         """The engine as it stood after `step` updates, optimizer and all."""
@@ -191,7 +194,7 @@ class Run(Printable):
         )
 
     def blocks(self) -> list[str]:
-        recipe, baseline = self.recipe, self.task.baseline
+        recipe, baseline = self.recipe, self.task.constant_loss
         batch = "the full batch" if self.task.batches == 1 else f"batches of {recipe.batch_size:,}"
         rate = number(recipe.learning_rate) + (", falling" if recipe.halving else "")
         share = f" (a constant answer gets {number(baseline, 4)})"

@@ -11,7 +11,7 @@ from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.training.run import Run
 from backscope.training.task import Task
-from backscope.training.training import planned
+from backscope.training.training import make_task
 
 _MOST_WRITTEN = 2_000  # numbers that are written out in full
 _USUAL = {"until": None, "halving": 0, "momentum": 0, "weight_decay": 0, "frozen": ()}
@@ -41,13 +41,13 @@ def script(run: Run, name: str = "run") -> str:
 
 def options_of(run: Run) -> dict[str, Any]:
     """`train`'s options for `run`, without those that go without saying."""
-    options = explicit(run.task) | {"steps": run.steps, "until": None}
+    options = all_options(run.task) | {"steps": run.steps, "until": None}
     usual = _USUAL | {"held_out": 0, "shuffle": True, "seed": 0, "scale": was_drawn(run.task)}
     usual |= dict.fromkeys(("start_seed", "order_seed"), run.recipe.seed)
     return {key: value for key, value in options.items() if key not in usual or usual[key] != value}
 
 
-def explicit(task: Task) -> dict[str, Any]:
+def all_options(task: Task) -> dict[str, Any]:
     """Every one of `train`'s options for `task`."""
     return asdict(task.recipe) | {"scale": bool(task.start.x_scaling or task.start.y_scaling)}
 
@@ -58,7 +58,7 @@ def was_drawn(task: Task) -> bool:
 
 
 def _leads_to(task: Task, net: Shape | Network) -> bool:
-    ours, start = planned(net, task.data, explicit(task)).start, task.start  # type: ignore[arg-type]
+    ours, start = make_task(net, task.data, all_options(task)).start, task.start  # type: ignore[arg-type]
     arrays = [
         (each.parameters, *asdict(each.x_scaling).values(), *asdict(each.y_scaling).values())
         for each in (ours, start)

@@ -5,25 +5,25 @@ from dataclasses import replace
 import numpy as np
 
 from backscope.arrays import Floats
-from backscope.network.drawing import draw
+from backscope.network.initializers import draw_parameters
 from backscope.training.task import Task
 
 _FITTED_ROWS, _FITTED_STEPS = 5_000, 4_000
 _TRIALS, _TRIAL_STEPS, _TRIAL_WORK = 16, 300, 10_000_000
 
 
-def started(task: Task) -> Task:
+def draw_start(task: Task) -> Task:
     """`task` with the start that its shape's `init` and its seed give."""
     shape, rng = task.start.shape, np.random.default_rng([task.recipe.start_seed, 0])
     if shape.init != "fitted":
-        return task.starting(draw(shape, task.training.x, rng, 1)[0])
+        return task.starting(draw_parameters(shape, task.training.x, rng, 1)[0])
     return task.starting(_fitted_hinge(task, rng) if shape.hinge else _best_of_several(task, rng))
 
 
-def steadied(task: Task) -> Task:
+def lower_rate_to_hold_start(task: Task) -> Task:
     """`task` at a rate low enough not to throw a fitted start's steep neurons out of place."""
     trial = replace(task, training=task.training.thinned(_FITTED_ROWS))
-    goal = 1.02 * _loss_after(trial, 0) + 1e-6 * task.baseline
+    goal = 1.02 * _loss_after(trial, 0) + 1e-6 * task.constant_loss
     for rate in task.recipe.learning_rate / np.array([1, 1e2, 1e4, 1e6]):
         if _loss_after(trial.changed(learning_rate=rate), 500) <= goal:
             break
@@ -33,7 +33,7 @@ def steadied(task: Task) -> Task:
 def _best_of_several(task: Task, rng: np.random.Generator) -> Floats:
     """The random start that does best in a short trial. Only small networks need the luck."""
     shape = task.start.shape
-    starts = draw(shape, task.training.x, rng, _TRIALS if shape.count <= 100 else 1)
+    starts = draw_parameters(shape, task.training.x, rng, _TRIALS if shape.count <= 100 else 1)
     if len(starts) == 1 or shape.count * task.recipe.batch_size * _TRIAL_STEPS > _TRIAL_WORK:
         return np.asarray(starts[0])
     task = replace(task, training=task.training.thinned(4096))
@@ -52,9 +52,9 @@ def _fitted_hinge(task: Task, rng: np.random.Generator) -> Floats:
     task = replace(task, training=task.training.thinned(_FITTED_ROWS))
     rows, shape = task.training, task.start.shape
     if shape.sizes[1] > WIDEST or not np.ptp(rows.x):
-        return np.asarray(draw(shape, rows.x, rng, 1)[0])
+        return np.asarray(draw_parameters(shape, rows.x, rng, 1)[0])
     best = best_network(task.start, rows.x, rows.y).parameters
-    goal = 1.02 * task.loss(task.starting(best).machine()) + 1e-4 * task.baseline
+    goal = 1.02 * task.loss(task.starting(best).machine()) + 1e-4 * task.constant_loss
     learnt = (np.arange(shape.count) >= 2 * shape.sizes[1]) & shape.trainable
     steps = min(
         task.recipe.steps or _FITTED_STEPS, _FITTED_STEPS, 100_000_000 // (len(rows) * shape.count)

@@ -15,7 +15,7 @@ _PROGRESS = 0.002  # the least relative fall in the loss that counts as progress
 _PATIENCE = 2_000  # steps before a flat loss counts as settled
 
 
-class Referee:
+class StoppingRule:
     """Looks at the loss at each check, and keeps how and where each member ended.
 
     A run with no set length ends when its loss is negligible, or when the latter half of it made
@@ -48,7 +48,7 @@ class Referee:
             progress = score < self._mark * (1 - _PROGRESS)
             self._mark[progress], self._progressed[progress] = score[progress], machine.step
             settled = machine.step >= np.maximum(2 * self._progressed, _PATIENCE)
-            until = task.baseline * (1e-3 if task.recipe.loss == "cross-entropy" else 1e-7)
+            until = task.constant_loss * (1e-3 if task.recipe.loss == "cross-entropy" else 1e-7)
         self.losses[keep], self.steps[keep] = loss[keep], machine.step
         np.copyto(self.parameters, machine.parameters, where=keep)
         if until is not None:

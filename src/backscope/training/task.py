@@ -11,10 +11,10 @@ from backscope.engine import layout
 from backscope.engine.machine import Machine
 from backscope.engine.planning import Method
 from backscope.errors import InputError, real, whole
-from backscope.network.meeting import meet
+from backscope.network.binding import bind_to_data
 from backscope.network.network import Network
 from backscope.network.shape import Shape
-from backscope.training.recipe import Options, Recipe, completed
+from backscope.training.recipe import Options, Recipe, resolve_defaults
 from backscope.wording import counted
 
 _WINDOW_ROWS = 1_024  # over which the error is averaged, in the search for bursts; or a whole pass
@@ -75,7 +75,7 @@ class Task:
         )
 
     def starting(self, parameters: Floats) -> "Task":
-        return replace(self, start=self.start.having(parameters))
+        return replace(self, start=self.start.with_parameters(parameters))
 
     def changed(self, **settings: object) -> "Task":
         """The same rows and start, with other settings in the recipe."""
@@ -139,7 +139,7 @@ class Task:
             return self.start.y_scaling.scale**power
 
     @cached_property
-    def baseline(self) -> float:
+    def constant_loss(self) -> float:
         """The loss of the best constant answer: for squared error, the targets' variance."""
         y, loss = self.training.y, self.recipe.loss
         shares = np.empty(0)
@@ -159,11 +159,11 @@ class Task:
 
     def is_sound(self, loss: Floats, state: Floats) -> Flags:
         """Whether a run (or each lane's) has not diverged."""
-        ceiling = 1e60 * max(self.baseline, float(self.units.max()))
+        ceiling = 1e60 * max(self.constant_loss, float(self.units.max()))
         return np.asarray(np.isfinite(loss) & (loss <= ceiling) & np.isfinite(state).all(axis=0))
 
 
-def prepared(net: Shape | Network, data: Data, options: Options) -> Task:
+def make_blank_task(net: Shape | Network, data: Data, options: Options) -> Task:
     """The task that `options` ask for. A shape's start is left as zeros, to be drawn."""
     if not isinstance(net, Shape | Network):
         raise InputError(f"The network comes from bs.hinge or bs.mlp; not a {type(net).__name__}.")
@@ -173,12 +173,14 @@ def prepared(net: Shape | Network, data: Data, options: Options) -> Task:
         )
     held = held_rows(len(data), options)
     seen = ~held if held.any() else slice(None)
-    start, data = meet(net, data, seen, options.get("scale"), options.get("loss"))
+    start, data = bind_to_data(net, data, seen, options.get("scale"), options.get("loss"))
     if start.classes and not data.classes:
         data = data.with_classes(start.classes)  # so that whatever is trained on it next agrees
     targets = data.targets
     yes_or_no = bool(start.classes) or bool(((targets == 0) | (targets == 1)).all())
-    task = Task.of(start, data, held, completed(options, start, int((~held).sum()), yes_or_no))
+    task = Task.of(
+        start, data, held, resolve_defaults(options, start, int((~held).sum()), yes_or_no)
+    )
     if not task.free.any():
         raise InputError("Every weight and bias is frozen, so there is nothing to train.")
     if not np.isfinite(task.units).all() or not task.units.all():

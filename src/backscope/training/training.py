@@ -9,12 +9,12 @@ from backscope.data.dataset import Data
 from backscope.errors import InputError, checks_keywords, whole
 from backscope.network.network import Network
 from backscope.network.shape import Shape
-from backscope.training import schedule
+from backscope.training import checkpoints
 from backscope.training.recipe import Options, checked
-from backscope.training.recording import Progress, perform
+from backscope.training.recording import Progress, run_task
 from backscope.training.run import Run, check_run
-from backscope.training.starts import started, steadied
-from backscope.training.task import Task, prepared
+from backscope.training.starts import draw_start, lower_rate_to_hold_start
+from backscope.training.task import Task, make_blank_task
 
 
 def train(
@@ -46,24 +46,24 @@ def train(
     >>> run.network.predict([0, 3]).round(1)
     array([1., 2.])
     """
-    task = planned(net, data, options)
+    task = make_task(net, data, options)
     unguided = task.recipe.steps is None and task.recipe.until is None and not task.held.any()
     most = _steps_before_overfitting(task) if unguided else None
-    return perform(task, most=most, progress=progress)
+    return run_task(task, most=most, progress=progress)
 
 
-def planned(net: Shape | Network, data: Data, options: Options) -> Task:
+def make_task(net: Shape | Network, data: Data, options: Options) -> Task:
     """The task that `train` would perform."""
     options = checked(options)
     if isinstance(net, Shape) and net.init is None:
         # Whoever sets the optimizer wants to see it work, not to be started near the end.
         own_way = options.keys() & {"learning_rate", "optimizer", "momentum", "frozen"}
         net = replace(net, init="spread" if own_way else "fitted")
-    task = prepared(net, data, options)
+    task = make_blank_task(net, data, options)
     if isinstance(net, Network):
         return task
     delicate = net.hinge and net.init == "fitted" and "learning_rate" not in options
-    return steadied(started(task)) if delicate else started(task)
+    return lower_rate_to_hold_start(draw_start(task)) if delicate else draw_start(task)
 
 
 @checks_keywords
@@ -88,7 +88,7 @@ def resume(
     if passes is not None:
         steps = whole("passes", passes) * run.task.batches
     total = None if steps is None else run.steps + whole("steps", steps)
-    return perform(run.task.changed(steps=total, until=until), run, progress=progress)
+    return run_task(run.task.changed(steps=total, until=until), run, progress=progress)
 
 
 def _steps_before_overfitting(task: Task) -> int | None:
@@ -104,15 +104,15 @@ def _steps_before_overfitting(task: Task) -> int | None:
         )
         trials.append((trial.machine(), unseen))
     best, good, seen_first = np.inf, 0, rows[folds > 0].thinned(300)
-    for step in schedule.check_steps(task, schedule.step_budget(task) // 4).tolist():
+    for step in checkpoints.check_steps(task, checkpoints.step_budget(task) // 4).tolist():
         for machine, _ in trials:
             machine.advance([step])
         loss = float(np.mean([task.loss(*trial) for trial in trials]))
         best = min(best, loss)
-        if loss <= 1.03 * best + 0.003 * task.baseline:
+        if loss <= 1.03 * best + 0.003 * task.constant_loss:
             good = step
         elif step > max(4 * good, 500):
             return good or None
-        if task.loss(trials[0][0], seen_first) < 0.003 * task.baseline:
+        if task.loss(trials[0][0], seen_first) < 0.003 * task.constant_loss:
             break  # there is nothing left to learn, by heart or otherwise
     return good if good < step / 2 else None

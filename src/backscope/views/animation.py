@@ -17,8 +17,8 @@ from backscope.threshold.learning import Learning
 from backscope.training.run import Run
 from backscope.views.canvas import draw, lay_out, show
 from backscope.views.catalogue import views_of
-from backscope.views.film import Film
-from backscope.views.perceptron import learning_film
+from backscope.views.frames import Frames
+from backscope.views.perceptron import learning_frames
 from backscope.views.scene import Panel
 from backscope.views.style import MUTED
 
@@ -40,15 +40,17 @@ def animate(
     """
     frames = whole("frames", frames, 2, 2_000)
     if isinstance(run, Learning):
-        write_film(*learning_film(run, frames), path, fps)
+        write_animation(*learning_frames(run, frames), path, fps)
         return
-    film, views = Film.paced(run, frames), views_of(run.network)
+    shown, views = Frames.paced(run, frames), views_of(run.network)
     names = [view] if isinstance(view, str) else view
-    panels = [views[one_of("view", name, views)](film) for name in names]
-    write_film(panels, film.captions(), path, fps)
+    panels = [views[one_of("view", name, views)](shown) for name in names]
+    write_animation(panels, shown.captions(), path, fps)
 
 
-def write_film(panels: Sequence[Panel], captions: Sequence[str], path: PathLike, fps: int) -> None:
+def write_animation(
+    panels: Sequence[Panel], captions: Sequence[str], path: PathLike, fps: int
+) -> None:
     kind = one_of("animation format", Path(path).suffix.lower(), (".gif", ".mp4"))
     fps = whole("fps", fps, 1, 50)
     frame = _blitter(*stage(panels, captions))

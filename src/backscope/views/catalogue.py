@@ -5,10 +5,10 @@ from collections.abc import Callable
 from backscope.network.network import Network
 from backscope.views import curves, general, maps, timelines
 from backscope.views.diagram import diagram
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.scene import Panel
 
-View = Callable[[Film], Panel]
+View = Callable[[Frames], Panel]
 
 
 def views_of(network: Network) -> dict[str, View]:
@@ -22,7 +22,7 @@ def views_of(network: Network) -> dict[str, View]:
     return {
         "fit": fit,
         "neurons": neurons,
-        "network": lambda film: diagram(film.network, film.parameters),
+        "network": lambda frames: diagram(frames.network, frames.parameters),
         "loss": timelines.loss,
         "weights": timelines.weights,
         "biases": timelines.biases,

@@ -6,7 +6,7 @@ import numpy as np
 
 from backscope.arrays import Floats
 from backscope.views.axes import span
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.scene import Axis, Dots, Lines, Mark, Moving, Panel
 from backscope.views.style import FAINT, HELD_OUT, INK, PAPER, neuron_colours
 from backscope.wording import listed
@@ -14,33 +14,35 @@ from backscope.wording import listed
 MOST_NEURONS, MOST_OUTPUTS = 24, 10  # drawn one by one
 
 
-def input_axis(film: Film, column: int = 0) -> Axis:
-    data = film.run.data
+def input_axis(frames: Frames, column: int = 0) -> Axis:
+    data = frames.run.data
     values = data.inputs[:, column]
     return span(data.x_names[column], values.min(), values.max(), dates=data.dates[column])
 
 
-def fit(film: Film) -> Panel:
+def fit(frames: Frames) -> Panel:
     """The network against its targets."""
-    network, data, across = film.network, film.shown, input_axis(film)
+    network, data, across = frames.network, frames.shown, input_axis(frames)
     x = np.linspace(across.low, across.high, 240)
     outputs = min(network.sizes[-1], MOST_OUTPUTS)
-    curves = film.outputs(x[:, None], outputs).swapaxes(1, 2)
+    curves = frames.outputs(x[:, None], outputs).swapaxes(1, 2)
     targets = network.targets(data)[:, :outputs]
     names = network.output_names[:outputs]
     colours = [INK] if outputs == 1 else neuron_colours(outputs)
     size = float(np.interp(len(data), [30, 400], [7, 4.5]))
     dots = np.repeat(data.inputs[:, 0], outputs), targets.ravel()
     if outputs == 1:
-        rows = film.with_held_out_marked(Dots(*dots, FAINT, size, legend=["target"]), HELD_OUT)
+        rows = frames.with_held_out_marked(Dots(*dots, FAINT, size, legend=["target"]), HELD_OUT)
     else:
-        rows = film.with_held_out_marked(Dots(*dots, np.tile(colours, len(data)), size, alpha=0.35))
+        rows = frames.with_held_out_marked(
+            Dots(*dots, np.tile(colours, len(data)), size, alpha=0.35)
+        )
     marks: list[Mark] = [
         *rows,
         Lines(x, Moving(curves), colours, 2.4, legend=["network"] if outputs == 1 else names),
     ]
     if network.shape.hinge and network.sizes[1] <= MOST_NEURONS:
-        origins = network.origins_of(film.parameters)
+        origins = network.origins_of(frames.parameters)
         heights = np.array(list(map(np.interp, origins, itertools.repeat(x), curves[:, 0])))
         colours = neuron_colours(network.sizes[1])
         marks.append(Dots(Moving(origins), Moving(heights), colours, 10, outline=PAPER))
@@ -49,14 +51,14 @@ def fit(film: Film) -> Panel:
     return Panel("The network and its target", across, upward, marks)
 
 
-def neurons(film: Film) -> Panel:
+def neurons(frames: Frames) -> Panel:
     """Each first-layer neuron's curve: with one hidden layer, the part it adds to the output."""
-    network, across = film.network, input_axis(film)
+    network, across = frames.network, input_axis(frames)
     x = np.linspace(across.low, across.high, 160)
-    curves = film.activity(x[:, None], 0, MOST_NEURONS).swapaxes(1, 2)
+    curves = frames.activity(x[:, None], 0, MOST_NEURONS).swapaxes(1, 2)
     title, label = "Each first-layer neuron's output", "output"
     if network.sizes[2:] == (1,):
-        weights = network.shape.split(film.parameters)[0][1][:, 0, :MOST_NEURONS, None]
+        weights = network.shape.split(frames.parameters)[0][1][:, 0, :MOST_NEURONS, None]
         curves, title, label = curves * weights, "What each neuron adds", "part of the net input"
         if network.shape.activations[-1].name == "linear":
             curves, label = curves * network.y_scaling.scale, f"part of {network.y_names[0]}"
@@ -64,10 +66,10 @@ def neurons(film: Film) -> Panel:
     colours = neuron_colours(count)
     marks: list[Mark] = [Lines(x, Moving(curves), colours, 2.2, legend=neuron_names(count))]
     if network.sizes[2:] == (1,) and network.shape.hidden[0].name in ("relu", "leaky-relu"):
-        origins = network.origins_of(film.parameters)[:, :count]
+        origins = network.origins_of(frames.parameters)[:, :count]
         marks.append(Dots(Moving(origins), np.zeros(count), colours, 9, outline=PAPER))
     # A diverged run's last frames would flatten all the others.
-    settled = curves[: len(curves) // 2 + 1] if film.run.ended == "diverged" else curves
+    settled = curves[: len(curves) // 2 + 1] if frames.run.ended == "diverged" else curves
     return Panel(title, across, span(label, settled), marks)
 
 

@@ -12,16 +12,16 @@ from backscope.errors import InputError, checks_keywords, one_of, whole
 from backscope.files import PathLike
 from backscope.insight.endings import Endings
 from backscope.network.network import Network
+from backscope.sweeps.grid import Grid
 from backscope.threshold.learning import Learning
 from backscope.threshold.unit import Perceptron
-from backscope.training.grid import Grid
 from backscope.training.run import Run
 from backscope.views.axes import span
 from backscope.views.brokenline import line_and_residuals
 from backscope.views.canvas import picture
 from backscope.views.catalogue import views_of
 from backscope.views.diagram import diagram
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.landscape import error_surface
 from backscope.views.perceptron import of_learning, of_unit
 from backscope.views.scene import Dots, Lines, Mark, Panel
@@ -79,7 +79,7 @@ def _of_run(
     step = run.steps if step is None else whole("The step", step, 0, run.steps)
     names = _OVERVIEW if view is None else [one_of("view", view, [*views, "surface"])]
     # The first and last frames are there so that every step is drawn on the same axes.
-    moment, whole_run = Film(run, np.unique([0, step, run.steps])), Film.paced(run, 400)
+    moment, whole_run = Frames(run, np.unique([0, step, run.steps])), Frames.paced(run, 400)
     drawn = []
     for name in names:
         if name in _TIMELINES:

@@ -8,7 +8,7 @@ from backscope.arrays import fixed_sample
 from backscope.data.dataset import Data
 from backscope.views.axes import named_axis, span
 from backscope.views.curves import MOST_OUTPUTS
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.scene import Axis, Dots, Heat, Labels, Lines, Mark, Moving, Panel
 from backscope.views.style import FAINT, HELD_OUT, INK, PAPER, SEQUENTIAL, neuron_colours, palette
 from backscope.wording import listed
@@ -18,40 +18,40 @@ _MOST_CLASSES, _MOST_NUMBERED = 40, 12  # in a confusion matrix; and with their 
 _CONFUSION_WORK, _OUTPUTS_AT_ONCE, _FEWEST_ROWS = 2_000_000_000, 5_000_000, 1_500
 
 
-def predictions(film: Film) -> Panel:
+def predictions(frames: Frames) -> Panel:
     """Predicted against actual; for classes, the confusion matrix."""
-    if film.network.classes:
-        return _confusion(film)
-    data = film.shown
+    if frames.network.classes:
+        return _confusion(frames)
+    data = frames.shown
     names, targets = data.y_names[:MOST_OUTPUTS], data.targets[:, :MOST_OUTPUTS]
     count = len(names)
-    outputs, colours = film.outputs(data.inputs, count), neuron_colours(count)
+    outputs, colours = frames.outputs(data.inputs, count), neuron_colours(count)
     axis = span(f"actual {listed(names, 3)}", targets, margin=0.1)
     hues = np.tile(colours, len(data)) if count > 1 else colours[0]
     rows = Dots(targets.ravel(), Moving(outputs.reshape(len(outputs), -1)), hues, alpha=0.55)
     marks = [
         Lines([axis.low, axis.high], [axis.low, axis.high], FAINT, 1.2, dashed=True),
-        *film.with_held_out_marked(rows, HELD_OUT if count == 1 else None),
+        *frames.with_held_out_marked(rows, HELD_OUT if count == 1 else None),
     ]
     key = dict(zip(names, colours, strict=True)) if count > 1 else {}
     upward = Axis("predicted", axis.low, axis.high)
     return Panel("Predicted against actual", axis, upward, marks, key=key)
 
 
-def _confusion(film: Film) -> Panel:
+def _confusion(frames: Frames) -> Panel:
     """That of the training rows, and beside it that of any held-out rows."""
-    network, held = film.network, film.run.task.held
+    network, held = frames.network, frames.run.task.held
     names = network.classes[:_MOST_CLASSES]
     parts = {"training": ~held, "held-out": held} if held.any() else {"": ~held}
-    most = _CONFUSION_WORK // (network.shape.count * len(film.steps) * len(parts))
+    most = _CONFUSION_WORK // (network.shape.count * len(frames.steps) * len(parts))
     most = max(_FEWEST_ROWS, min(most, _OUTPUTS_AT_ONCE // network.sizes[-1]))
     marks, captions, ticks = list[Mark](), [], dict[float, str]()
     for index, (kind, flags) in enumerate(parts.items()):
         rows, left = np.flatnonzero(flags), index * 1.12 * len(names)
-        data = film.run.data.take(rows[fixed_sample(len(rows), most)])
+        data = frames.run.data.take(rows[fixed_sample(len(rows), most)])
         sampled = "sampled " * (len(data) < len(rows))
         captions.append(f"{len(data):,} {sampled}{kind}{' ' * bool(kind)}rows")
-        marks += _matrix(film, data, len(names), left)
+        marks += _matrix(frames, data, len(names), left)
         if held.any():
             middle, above = left + (len(names) - 1) / 2, 1.06 * len(names) - 0.5
             marks.append(Labels([middle], [above], captions[-1:], HELD_OUT if index else INK, 11))
@@ -65,11 +65,13 @@ def _confusion(film: Film) -> Panel:
     return Panel("The confusion matrices", across, upward, marks)
 
 
-def _matrix(film: Film, data: Data, count: int, left: float) -> list[Mark]:
+def _matrix(frames: Frames, data: Data, count: int, left: float) -> list[Mark]:
     """For the first `count` classes."""
-    network = film.network
-    actual, counts = network.class_places(data), np.zeros((len(film.steps), count, count), int)
-    for frame, said in zip(counts, map(network.decide, film.each_frame(data.inputs)), strict=True):
+    network = frames.network
+    actual, counts = network.class_places(data), np.zeros((len(frames.steps), count, count), int)
+    for frame, said in zip(
+        counts, map(network.decide, frames.each_frame(data.inputs)), strict=True
+    ):
         drawn = (actual < count) & (said < count)
         np.add.at(frame[::-1], (actual[drawn], said[drawn]), 1)
     shares = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1)
@@ -83,13 +85,13 @@ def _matrix(film: Film, data: Data, count: int, left: float) -> list[Mark]:
     return [heat, Labels(left + x, y, Moving(text), Moving(colours), 12 if count < 6 else 8)]
 
 
-def activity(film: Film) -> Panel:
+def activity(frames: Frames) -> Panel:
     """One dot a unit: on how many rows its slope is large enough to pass an error back."""
-    network, inputs = film.network, film.shown.inputs[:500]
+    network, inputs = frames.network, frames.shown.inputs[:500]
     layers = range(max(1, len(network.sizes) - 2))
     marks: list[Mark] = []
     for layer in layers:
-        slopes = np.abs(film.activity(inputs, layer, _MOST_UNITS, "slope"))
+        slopes = np.abs(frames.activity(inputs, layer, _MOST_UNITS, "slope"))
         lively = slopes > 0.05 * network.shape.activations[layer].steepest
         count = slopes.shape[-1]
         x = layer + (np.arange(count) - (count - 1) / 2) * 0.7 / count

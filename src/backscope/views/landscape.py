@@ -7,7 +7,7 @@ from backscope.errors import InputError
 from backscope.network.shape import Shape
 from backscope.training.run import Run
 from backscope.views.axes import span
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.scene import Dots, Heat, Lines, Panel
 from backscope.views.style import INK, NEGATIVE, PAPER, SEQUENTIAL, palette
 from backscope.wording import number
@@ -17,7 +17,7 @@ _BANDS, _WORK = 18, 1e9  # shades of loss; multiplications to spend
 
 def error_surface(run: Run, x: str | None = None, y: str | None = None) -> Panel:
     """The other parameters keep their final values. By default, the two that moved the most."""
-    task, shape, trail = run.task, run.start.shape, Film.paced(run, 400).parameters
+    task, shape, trail = run.task, run.start.shape, Frames.paced(run, 400).parameters
     asked = [None if name is None else _place(shape, name) for name in (x, y)]
     if x is not None and asked[0] == asked[1]:
         raise InputError(f"x and y are both {x}; choose two different parameters.")
@@ -39,7 +39,7 @@ def error_surface(run: Run, x: str | None = None, y: str | None = None) -> Panel
         return float(task.loss(machine, rows))
 
     losses = np.apply_along_axis(loss, -1, np.stack(np.meshgrid(*centres), axis=-1))
-    losses = np.clip(np.nan_to_num(losses, nan=np.inf), 1e-6 * task.baseline + 1e-300, 1e300)
+    losses = np.clip(np.nan_to_num(losses, nan=np.inf), 1e-6 * task.constant_loss + 1e-300, 1e300)
     heights = np.log(losses)
     shades = ((heights - heights.min()) / (np.ptp(heights) or 1.0) * (_BANDS - 1)).round()
     colours = palette(SEQUENTIAL[:3], _BANDS + 2)[2:]

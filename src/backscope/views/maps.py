@@ -6,7 +6,7 @@ import numpy as np
 
 from backscope.arrays import Floats, Values
 from backscope.views.curves import input_axis
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.scene import Axis, Dots, Heat, Labels, Mark, Moving, Panel
 from backscope.views.style import DIVERGING, INK, MUTED, PAPER, blend, neuron_colours, palette
 from backscope.wording import number
@@ -15,21 +15,21 @@ _MOST_UNITS, _MOST_LAYERS, _ACROSS = 16, 3, 8
 _DEPTHS = 12  # of each class's colour
 
 
-def surface(film: Film, pixels: int = 96) -> Panel:
+def surface(frames: Frames, pixels: int = 96) -> Panel:
     """The output over the plane, under the targets in the same colours."""
-    network, data, pixels = film.network, film.shown, round(pixels * film.detail)
-    across, upward, grid = _plane(film, pixels)
+    network, data, pixels = frames.network, frames.shown, round(pixels * frames.detail)
+    across, upward, grid = _plane(frames, pixels)
     targets = network.targets(data)
     if network.classes:
         hues = neuron_colours(len(network.classes))
-        frames = [_class_shades(network.decide(each), each, hues) for each in film.each_frame(grid)]
-        shades, colours = np.array(frames), _class_colours(hues)
+        maps = [_class_shades(network.decide(each), each, hues) for each in frames.each_frame(grid)]
+        shades, colours = np.array(maps), _class_colours(hues)
         dots = np.array(hues)[network.decide(targets)]
         key = dict(zip(map(str, network.classes), hues, strict=True)) if len(hues) <= 10 else {}
     else:
         low, high = targets[:, 0].min(), targets[:, 0].max()
         colours = blend(DIVERGING, np.linspace(0.15, 0.85, 49)).tolist()  # paler than the dots
-        shades = _shades((film.outputs(grid)[..., 0] - low) / (high - low or 1.0), len(colours))
+        shades = _shades((frames.outputs(grid)[..., 0] - low) / (high - low or 1.0), len(colours))
         dots = blend(DIVERGING, (targets[:, 0] - low) / (high - low or 1.0))
         name = data.y_names[0]
         key = {f"{name} = {number(low)}": DIVERGING[0], f"{name} = {number(high)}": DIVERGING[-1]}
@@ -39,14 +39,14 @@ def surface(film: Film, pixels: int = 96) -> Panel:
         data.inputs[:, 0], data.inputs[:, 1], dots, size, outline=INK if len(data) < 50 else MUTED
     )
     heat = Heat(Moving(shades.reshape(-1, pixels, pixels)), extent, colours, True)
-    marks = [heat, *film.with_held_out_marked(rows)]
+    marks = [heat, *frames.with_held_out_marked(rows)]
     title = "The decision surface" if network.classes else "The surface and its targets"
     return Panel(title, across, upward, marks, key=key)
 
 
-def units(film: Film, pixels: int = 28) -> Panel:
+def units(frames: Frames, pixels: int = 28) -> Panel:
     """Each hidden unit's output over the same plane, from white to the unit's own colour."""
-    network, grid = film.network, _plane(film, pixels)[2]
+    network, grid = frames.network, _plane(frames, pixels)[2]
     hidden = network.sizes[1:-1][:_MOST_LAYERS] or network.sizes[1:]
     most = _MOST_UNITS if len(hidden) < 3 else _ACROSS
     widest = min(max(hidden), most)
@@ -55,7 +55,7 @@ def units(film: Film, pixels: int = 28) -> Panel:
     top = 0.0
     for layer, size in enumerate(hidden):
         count = min(size, most)
-        outs = film.activity(grid, layer, count)
+        outs = frames.activity(grid, layer, count)
         low, high = network.shape.activations[layer].reach
         if high == np.inf:
             low, high = outs.min(axis=1, keepdims=True), outs.max(axis=1, keepdims=True)
@@ -72,10 +72,10 @@ def units(film: Film, pixels: int = 28) -> Panel:
     return Panel("Each hidden unit's map", *axes, marks, bare=True, square=True)
 
 
-def _plane(film: Film, pixels: int) -> tuple[Axis, Axis, Floats]:
+def _plane(frames: Frames, pixels: int) -> tuple[Axis, Axis, Floats]:
     """The axes, and the inputs at the centre of each pixel."""
-    axes = [input_axis(film, column) for column in range(2)]
-    if len(film.shown) < 20:  # a truth table's dots need room
+    axes = [input_axis(frames, column) for column in range(2)]
+    if len(frames.shown) < 20:  # a truth table's dots need room
         rooms = [0.15 * (axis.high - axis.low) for axis in axes]
         axes = [
             replace(a, low=a.low - r, high=a.high + r) for a, r in zip(axes, rooms, strict=True)

@@ -8,7 +8,7 @@ from backscope import limits
 from backscope.brokenline.witness import BestHinge, best_hinge
 from backscope.data.dataset import Data
 from backscope.training.run import Run
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.scene import Lines, Moving, Panel
 from backscope.views.style import BEST, PINNED
 
@@ -38,11 +38,11 @@ def _best(data: Data, held: bytes, neurons: int, output_bias: bool, effort: floa
     return best_hinge(x, y, neurons, output_bias, effort=effort)
 
 
-def with_other_run(fit: Panel, film: Film, other: Run, name: str) -> Panel:
+def with_other_run(fit: Panel, frames: Frames, other: Run, name: str) -> Panel:
     """The curve that `other` had at the same steps, or at its end."""
     if other.start.sizes[0] != 1:
         return fit
-    steps, frames = np.unique(np.minimum(film.steps, other.steps), return_inverse=True)
+    steps, places = np.unique(np.minimum(frames.steps, other.steps), return_inverse=True)
     x = np.linspace(fit.x.low, fit.x.high, 240)
-    curves = Film(other, steps).outputs(x[:, None])[frames, :, 0]
+    curves = Frames(other, steps).outputs(x[:, None])[places, :, 0]
     return fit.adding(Lines(x, Moving(curves), PINNED, 1.8, dashed=True, legend=[name]))

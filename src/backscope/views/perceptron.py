@@ -38,12 +38,12 @@ def of_learning(learning: Learning, step: int | None = None) -> list[Panel]:
     """One step; by default, up to six from the first to the last."""
     last = learning.steps
     steps = _spread(last, 6) if step is None else np.array([whole("The step", step, 0, last)])
-    panel, captions = _film(learning, steps)
+    panel, captions = _frames_of(learning, steps)
     return [replace(panel.at(frame), title=title) for frame, title in enumerate(captions)]
 
 
-def learning_film(learning: Learning, frames: int) -> tuple[list[Panel], list[str]]:
-    panel, captions = _film(learning, _spread(learning.steps, frames))
+def learning_frames(learning: Learning, frames: int) -> tuple[list[Panel], list[str]]:
+    panel, captions = _frames_of(learning, _spread(learning.steps, frames))
     return [panel], captions
 
 
@@ -51,7 +51,7 @@ def _spread(last: int, count: int) -> Ints:
     return np.unique(np.linspace(0, last, count).round().astype(np.int64))
 
 
-def _film(learning: Learning, steps: Ints) -> tuple[Panel, list[str]]:
+def _frames_of(learning: Learning, steps: Ints) -> tuple[Panel, list[str]]:
     """A frame shows the weights after its step, and rings the row that is added next."""
     truth, upcoming = learning.truth, np.append(learning.rows, -1)[steps].tolist()
     name = truth.row if len(truth.names) == 2 else lambda row: f"row {row + 1:,}"

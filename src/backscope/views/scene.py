@@ -1,6 +1,6 @@
 """What a picture shows, as plain values. Matplotlib draws it for files, and Bokeh for pages.
 
-Any field of a mark may be `Moving`: one value for each frame of a film. Every axis is linear;
+Any field of a mark may be `Moving`: one value for each frame. Every axis is linear;
 logarithmic and date axes are positions with their own ticks. Sizes are in points.
 """
 

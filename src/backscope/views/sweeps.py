@@ -10,7 +10,7 @@ import numpy as np
 from backscope.arrays import Floats, Ints, Values
 from backscope.errors import InputError, one_of
 from backscope.insight.endings import Endings, endings, share_in_words
-from backscope.training.grid import Grid
+from backscope.sweeps.grid import Grid
 from backscope.views.axes import log_axis, named_axis
 from backscope.views.landscape import error_surface
 from backscope.views.scene import Axis, Dots, Heat, Labels, Lines, Mark, Panel
@@ -142,7 +142,7 @@ def _losses(found: Endings) -> Panel:
     ranks = np.unique(np.linspace(0, len(grid) - 1, 1_500).astype(int))
     members = np.argsort(grid.losses, kind="stable")[ranks]
     sound = grid.losses[members] < np.inf
-    floor = 1e-12 * grid.members.family(0).baseline or 1e-300
+    floor = 1e-12 * grid.members.family(0).constant_loss or 1e-300
     logs = np.log10(np.maximum(grid.losses[members[sound]], floor))
     colours = np.array(_colours(found))[found.labels[members[sound]]]
     dots = Dots((ranks[sound] + 0.5) / len(grid) * 100, logs, colours, 5)

@@ -8,27 +8,27 @@ from backscope.arrays import Floats
 from backscope.training.run import Run
 from backscope.views.axes import log_axis, span, step_axis, step_place
 from backscope.views.curves import input_axis, neuron_names
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.scene import Axis, Lines, Mark, Moving, Panel
 from backscope.views.style import FAINT, HELD_OUT, INK, PINNED, neuron_colours
 
 _MOST_LINES = 60
 
 
-def loss(film: Film, other: Run | None = None, name: str = "") -> Panel:
+def loss(frames: Frames, other: Run | None = None, name: str = "") -> Panel:
     """With an `other` run's training loss, called `name`, on the same axes."""
-    history = film.run.history
+    history = frames.run.history
     held = [] if history.held_out_losses is None else [history.held_out_losses]
     logs = _logs(np.array([history.losses, *held]))
     legend = ["training rows", "held-out rows"] if held else []
     lines = Lines(step_place(history.steps), logs, [INK, HELD_OUT][: len(logs)], legend=legend)
     others = _logs(other.history.losses) if other else np.empty(0)
-    axis = log_axis(f"{film.run.recipe.loss} loss", np.append(logs, others))
-    panel = _over_steps(film, "The loss", axis, lines)
+    axis = log_axis(f"{frames.run.recipe.loss} loss", np.append(logs, others))
+    panel = _over_steps(frames, "The loss", axis, lines)
     if other is None:
         return panel
-    rival = Lines(step_place(other.history.steps), others, PINNED, 1.6, True, legend=[name])
-    return replace(panel.adding(rival), x=step_axis(max(film.run.steps, other.steps)))
+    compared = Lines(step_place(other.history.steps), others, PINNED, 1.6, True, legend=[name])
+    return replace(panel.adding(compared), x=step_axis(max(frames.run.steps, other.steps)))
 
 
 def _logs(losses: Floats) -> Floats:
@@ -36,25 +36,25 @@ def _logs(losses: Floats) -> Floats:
     return np.log10(np.clip(losses, floor, 1e300))
 
 
-def weights(film: Film) -> Panel:
-    network = film.network
-    layers = network.shape.split(film.parameters)[0]
+def weights(frames: Frames) -> Panel:
+    network = frames.network
+    layers = network.shape.split(frames.parameters)[0]
     if network.shape.hinge:
-        return _by_neuron(film, "Each weight", _label(film, "weight"), layers[1][:, 0])
+        return _by_neuron(frames, "Each weight", _label(frames, "weight"), layers[1][:, 0])
     # A weight has the colour of the hidden neuron that it feeds, or in the last layer, reads.
     blocks = [*layers[:-1], layers[-1].swapaxes(1, 2) if len(layers) > 1 else layers[-1]]
-    return _by_layer(film, "weight", blocks)
+    return _by_layer(frames, "weight", blocks)
 
 
-def biases(film: Film) -> Panel:
-    layers = film.network.shape.split(film.parameters)[1]
-    if film.network.shape.hinge:
-        return _by_neuron(film, "Each bias", _label(film, "bias"), layers[0])
-    return _by_layer(film, "bias", [layer[..., None] for layer in layers])
+def biases(frames: Frames) -> Panel:
+    layers = frames.network.shape.split(frames.parameters)[1]
+    if frames.network.shape.hinge:
+        return _by_neuron(frames, "Each bias", _label(frames, "bias"), layers[0])
+    return _by_layer(frames, "bias", [layer[..., None] for layer in layers])
 
 
-def origins(film: Film) -> Panel:
-    values, across = film.network.origins_of(film.parameters), input_axis(film)
+def origins(frames: Frames) -> Panel:
+    values, across = frames.network.origins_of(frames.parameters), input_axis(frames)
     reach = across.high - across.low
     near = np.clip(values, across.low - reach / 2, across.high + reach / 2)
     axis = span(
@@ -63,19 +63,19 @@ def origins(film: Film) -> Panel:
         across.low,
         across.high,
         margin=0.02,
-        dates=film.network.dates[0],
+        dates=frames.network.dates[0],
     )
-    return _by_neuron(film, "Each origin", axis, values)
+    return _by_neuron(frames, "Each origin", axis, values)
 
 
-def _by_neuron(film: Film, title: str, axis: Axis | str, values: Floats) -> Panel:
+def _by_neuron(frames: Frames, title: str, axis: Axis | str, values: Floats) -> Panel:
     values = values[:, :_MOST_LINES].T
     colours, names = neuron_colours(len(values)), neuron_names(len(values))
-    lines = Lines(step_place(film.steps), values, colours, legend=names)
-    return _over_steps(film, title, span(axis, values) if isinstance(axis, str) else axis, lines)
+    lines = Lines(step_place(frames.steps), values, colours, legend=names)
+    return _over_steps(frames, title, span(axis, values) if isinstance(axis, str) else axis, lines)
 
 
-def _by_layer(film: Film, noun: str, blocks: list[Floats]) -> Panel:
+def _by_layer(frames: Frames, noun: str, blocks: list[Floats]) -> Panel:
     """`blocks` are (frames, neurons, values of that neuron)."""
     values = np.concatenate([block.reshape(len(block), -1) for block in blocks], axis=1).T
     colours = np.concatenate([np.repeat(neuron_colours(b.shape[1]), b.shape[2]) for b in blocks])
@@ -86,15 +86,17 @@ def _by_layer(film: Film, noun: str, blocks: list[Floats]) -> Panel:
     if len(shown) < len(values):
         title = f"{len(shown)} of the {len(values):,} {'biases' if noun == 'bias' else 'weights'}"
     width = 1.8 if len(shown) <= 16 else 1.1
-    lines = Lines(step_place(film.steps), values[shown], colours[shown], width)
-    return _over_steps(film, title, span(_label(film, noun), values[shown]), lines)
+    lines = Lines(step_place(frames.steps), values[shown], colours[shown], width)
+    return _over_steps(frames, title, span(_label(frames, noun), values[shown]), lines)
 
 
-def _over_steps(film: Film, title: str, axis: Axis, lines: Lines) -> Panel:
-    now = np.repeat(step_place(film.steps)[:, None, None], 2, axis=2)
+def _over_steps(frames: Frames, title: str, axis: Axis, lines: Lines) -> Panel:
+    now = np.repeat(step_place(frames.steps)[:, None, None], 2, axis=2)
     marks: list[Mark] = [lines, Lines(Moving(now), [axis.low, axis.high], FAINT, 1.2)]
-    return Panel(title, step_axis(film.run.steps), axis, marks, timeline=True)
+    return Panel(title, step_axis(frames.run.steps), axis, marks, timeline=True)
 
 
-def _label(film: Film, noun: str) -> str:
-    return f"{noun} (training units)" if film.network.x_scaling or film.network.y_scaling else noun
+def _label(frames: Frames, noun: str) -> str:
+    return (
+        f"{noun} (training units)" if frames.network.x_scaling or frames.network.y_scaling else noun
+    )

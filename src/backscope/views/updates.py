@@ -8,7 +8,7 @@ from backscope.arrays import Floats
 from backscope.insight.explanation import explain
 from backscope.views.curves import MOST_NEURONS
 from backscope.views.diagram import MOST_UNITS, diagram, heights, roomy, worded
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.scene import Dots, Labels, Lines, Mark, Moving, Panel
 from backscope.views.style import ERROR, MUTED, PAPER, VALUE, neuron_colours
 
@@ -19,22 +19,22 @@ _MOST_SAMPLES = 32  # of a batch
 class Updates:
     """What is drawn of each frame's explanation. Step 0 had no update, and its values are NaN."""
 
-    film: Film
+    frames: Frames
     before: Floats  # (frames, parameters)
     samples: Floats  # (frames, samples, 3): the first input, target and output, in the user's units
     flow: Floats  # (frames, 2, drawn units): each one's value and delta for the first sample
     pushes: Floats  # (frames, 3, hinge neurons): on each origin, on each slope, and the rule
 
     @classmethod
-    def of(cls, film: Film) -> "Updates":
+    def of(cls, frames: Frames) -> "Updates":
         """One explanation at a time is held, because that of a full batch can be very large."""
-        network, frames = film.network, len(film.steps)
-        before = film.parameters.copy()
-        samples = np.full((frames, min(film.run.recipe.batch_size, _MOST_SAMPLES), 3), np.nan)
-        flow = np.full((frames, 2, sum(map(len, heights(network)))), np.nan)
-        pushes = np.full((frames, 3, min(network.sizes[1], MOST_NEURONS)), np.nan)
-        for frame in np.flatnonzero(film.steps):
-            step = explain(film.run, int(film.steps[frame]))
+        network, count = frames.network, len(frames.steps)
+        before = frames.parameters.copy()
+        samples = np.full((count, min(frames.run.recipe.batch_size, _MOST_SAMPLES), 3), np.nan)
+        flow = np.full((count, 2, sum(map(len, heights(network)))), np.nan)
+        pushes = np.full((count, 3, min(network.sizes[1], MOST_NEURONS)), np.nan)
+        for frame in np.flatnonzero(frames.steps):
+            step = explain(frames.run, int(frames.steps[frame]))
             before[frame] = step.before.parameters
             x, y = network.x_scaling.to_user, network.y_scaling.to_user
             columns = (x, step.inputs), (y, step.targets), (y, step.layers[-1].out)
@@ -47,14 +47,16 @@ class Updates:
                 weights, biases = network.shape.split(step.pull)
                 rules = step.rules[0] * (len(step.rows) == 1)
                 pushes[frame] = np.array([-biases[0], weights[1][0], rules])[:, :MOST_NEURONS]
-        return cls(film, before, samples, flow, pushes)
+        return cls(frames, before, samples, flow, pushes)
 
 
 def with_samples(fit: Panel, updates: Updates) -> Panel:
     """The step's samples, each joined by its residual to the curve as the step found it."""
-    network, grid = updates.film.network, np.linspace(fit.x.low, fit.x.high, 160)
+    network, grid = updates.frames.network, np.linspace(fit.x.low, fit.x.high, 160)
     found = Moving(
-        np.array([network.having(each).outputs(grid[:, None]).T for each in updates.before])
+        np.array(
+            [network.with_parameters(each).outputs(grid[:, None]).T for each in updates.before]
+        )
     )
     x, ends = updates.samples[..., 0], updates.samples[..., 1:]
     width, size, name = (2.2, 9, "residual") if x.shape[1] == 1 else (1.0, 5, "residuals")
@@ -68,12 +70,12 @@ def with_samples(fit: Panel, updates: Updates) -> Panel:
 
 def with_pushes(neurons: Panel, updates: Updates) -> Panel:
     """Arrows on a hinge network's neurons: sideways at the origin, up or down on the slope."""
-    film, across, upward = updates.film, neurons.x, neurons.y
+    frames, across, upward = updates.frames, neurons.x, neurons.y
     wide, high = across.high - across.low, upward.high - upward.low
     sideways, turning, rules = updates.pushes.swapaxes(0, 1)
     colours = neuron_colours(rules.shape[1])
-    origins = film.network.origins_of(film.parameters)[:, : len(colours)]
-    slopes = film.network.slopes_of(film.parameters)[:, : len(colours)]
+    origins = frames.network.origins_of(frames.parameters)[:, : len(colours)]
+    slopes = frames.network.slopes_of(frames.parameters)[:, : len(colours)]
     x = (np.maximum(origins, across.low) + across.high) / 2
     y, level = slopes * np.maximum(x - origins, 0), np.zeros_like(origins)
     reach = 0.09 * wide * _lengths(sideways)
@@ -87,7 +89,7 @@ def with_pushes(neurons: Panel, updates: Updates) -> Panel:
 
 def flow(updates: Updates) -> Panel:
     """The diagram as the step found it, with one sample's values and deltas beside the units."""
-    network = updates.film.network
+    network = updates.frames.network
     levels = heights(network)
     panel = diagram(network, updates.before, spare=0.03 * len(levels))
     x = np.concatenate([np.full(len(level), layer) for layer, level in enumerate(levels)])

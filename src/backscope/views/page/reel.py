@@ -11,7 +11,7 @@ from backscope.training.run import Run
 from backscope.views import timelines
 from backscope.views.axes import step_axis, step_place
 from backscope.views.catalogue import views_of
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.overlays import with_best_line, with_other_run
 from backscope.views.page.glyphs import Json, encoded
 from backscope.views.scene import Panel
@@ -27,7 +27,7 @@ def steps_for(runs: Sequence[Run], frames: int, wanted: Iterable[int] = ()) -> I
     size = max(run.recipe.batch_size + run.start.shape.count for run in runs)
     frames = min(frames, max(12, frames * _QUICK // size))
     extra = np.clip([*wanted, *(run.steps for run in runs)], 0, longest.steps)
-    return np.union1d(Film.paced(longest, frames).steps, extra)
+    return np.union1d(Frames.paced(longest, frames).steps, extra)
 
 
 def timeline(steps: Ints, events: Iterable[Event]) -> Json:
@@ -44,19 +44,19 @@ def timeline(steps: Ints, events: Iterable[Event]) -> Json:
     }
 
 
-def reel(film: Film, effort: float = 0, pinned: Run | None = None) -> Json:
+def reel(frames: Frames, effort: float = 0, pinned: Run | None = None) -> Json:
     """`effort` goes into proving the best line; a `pinned` run is drawn over the fit and loss."""
-    run, machine = film.run, film.run.task.machine()
+    run, machine = frames.run, frames.run.task.machine()
     rows, losses = run.task.training.thinned(2_000), []
     with np.errstate(all="ignore"):  # a diverging run's numbers overflow
-        panels = {name: encoded(each) for name, each in _panels(film, effort, pinned).items()}
-    for parameters in film.parameters:
+        panels = {name: encoded(each) for name, each in _panels(frames, effort, pinned).items()}
+    for parameters in frames.parameters:
         machine.parameters[:] = parameters
         losses.append(float(run.task.loss(machine, rows)))
     about = "" if len(rows) == len(run.task.training) else "about "
     return {
-        "steps": film.steps.tolist(),
-        "cursors": step_place(film.steps).tolist(),
+        "steps": frames.steps.tolist(),
+        "cursors": step_place(frames.steps).tolist(),
         "losses": [f"loss {about}{number(loss)}" for loss in losses],
         "panels": panels,
     }
@@ -70,20 +70,20 @@ def explanation(run: Run, step: int) -> str:
         return explain(run, step)._repr_html_()
 
 
-def _panels(film: Film, effort: float, pinned: Run | None) -> dict[str, Panel]:
-    network, updates = film.network, Updates.of(film)
+def _panels(frames: Frames, effort: float, pinned: Run | None) -> dict[str, Panel]:
+    network, updates = frames.network, Updates.of(frames)
     views = views_of(network)
-    fit, neurons = views["fit"](film), views["neurons"](film)
+    fit, neurons = views["fit"](frames), views["neurons"](frames)
     if pinned and network.sizes[0] == 1:
-        fit = with_other_run(fit, film, pinned, "pinned run")
+        fit = with_other_run(fit, frames, pinned, "pinned run")
     if network.shape.hinge:
-        fit = with_samples(with_best_line(fit, film.run, effort), updates)
+        fit = with_samples(with_best_line(fit, frames.run, effort), updates)
         neurons = with_pushes(neurons, updates)
     return {
         "fit": fit,
         "neurons": neurons,
         "network": flow(updates),
-        "loss": timelines.loss(film, pinned, "pinned run"),
-        "origins": views.get("origins", views["biases"])(film),
-        "weights": views["weights"](film),
+        "loss": timelines.loss(frames, pinned, "pinned run"),
+        "origins": views.get("origins", views["biases"])(frames),
+        "weights": views["weights"](frames),
     }

@@ -18,7 +18,7 @@ from backscope.files import PathLike, replacing
 from backscope.insight.events import Event
 from backscope.insight.narration import story
 from backscope.training.run import Run
-from backscope.views.film import Film
+from backscope.views.frames import Frames
 from backscope.views.page.reel import explanation, reel, steps_for, timeline
 from backscope.views.page.templates import environment
 
@@ -93,7 +93,7 @@ def page(subject: Run | Cure, diagnosis: Diagnosis | None = None) -> str:
 def _packed(runs: Sequence[Run], events: Sequence[Event], frames: int = _FRAMES) -> str:
     """As many frames as fit, as JSON, zipped and in base 64."""
     steps = steps_for(runs, frames, (event.step for event in events))
-    reels = [reel(Film(run, steps[steps <= run.steps]), effort=0.2) for run in runs]
+    reels = [reel(Frames(run, steps[steps <= run.steps]), effort=0.2) for run in runs]
     for run, each in zip(runs, reels, strict=True):
         each["explanations"] = [explanation(run, step) for step in each["steps"]]
     text = json.dumps({"timeline": timeline(steps, events), "reels": reels})

@@ -17,7 +17,7 @@ from backscope.network.shape import Shape
 from backscope.wording import counted, listed
 
 
-def meet(
+def bind_to_data(
     net: Shape | Network, data: Data, rows: Flags | slice, scale: bool | None, loss: str | None
 ) -> tuple[Network, Data]:
     """`net` made ready for `data` by its training `rows`, and the data as that network encodes it.

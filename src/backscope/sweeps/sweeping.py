@@ -17,10 +17,10 @@ from backscope.errors import InputError, whole
 from backscope.files import PathLike
 from backscope.network.network import Network
 from backscope.network.shape import Shape
-from backscope.training.blocks import blocks_of, packed, summary_type, train_block, train_parcel
-from backscope.training.grid import Grid
-from backscope.training.ledger import Ledger
-from backscope.training.members import SETTINGS, Members
+from backscope.sweeps.blocks import blocks_of, packed, summary_type, train_block, train_parcel
+from backscope.sweeps.grid import Grid
+from backscope.sweeps.members import SETTINGS, Members
+from backscope.sweeps.store import BlockStore
 from backscope.training.recording import Progress
 
 _IN_FLIGHT = 1_024  # blocks sent out and not yet back
@@ -79,18 +79,18 @@ def sweep(
             varied[name] = values if name == "sample" else np.atleast_1d(values)
     members = Members.of(net, data, starts, varied, jitter, options)  # type: ignore[arg-type]
     summary = np.zeros(len(members), summary_type(members))
-    ledger = None if path is None else Ledger(path, members)
+    store = None if path is None else BlockStore(path, members)
     waiting = [
         block
         for block in blocks_of(members)
-        if not (ledger and ledger.read(block, summary[block.start : block.stop]))
+        if not (store and store.read(block, summary[block.start : block.stop]))
     ]
     done = len(members) - sum(map(len, waiting))
     with closing(_trained(members, waiting, workers, executor)) as results:
         for block, result in results:
             summary[block.start : block.stop] = result
-            if ledger:
-                ledger.write(block, result)
+            if store:
+                store.write(block, result)
             done += len(block)
             if progress:
                 progress(done, len(members))

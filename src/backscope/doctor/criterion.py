@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from backscope.doctor.baselines import Baseline, Baselines
 from backscope.doctor.case import Case
 from backscope.doctor.findings import Finding
 from backscope.doctor.overfitting import overfitting
-from backscope.doctor.rivals import Rival, Rivals
 from backscope.errors import real
 from backscope.network.network import Network
 
@@ -15,9 +15,9 @@ NEAR = 0.01  # of the targets' variance: this close to the best is healthy
 TOO_SMALL = 0.02  # what a roomier network must gain
 
 
-class Standard:
+class HealthCriterion:
     def __init__(self, case: Case, good_enough: float | None) -> None:
-        self.case, self.rivals = case, Rivals(case)
+        self.case, self.baselines = case, Baselines(case)
         if good_enough is None and case.run.ended == "converged":
             good_enough = case.run.recipe.until  # the user's own bar, if there was one
         self.good_enough = None if good_enough is None else real("good_enough", good_enough, 0)
@@ -27,37 +27,41 @@ class Standard:
         unseen = self.case.run.held_out_loss
         if self.good_enough is not None and (unseen or self.case.run.loss) <= self.good_enough:
             return None
-        return overfitting(self.case, self.rivals)
+        return overfitting(self.case, self.baselines)
 
-    def shortfall(self, network: Network) -> tuple[Rival | None, Rival | None]:
-        """The rivals that show `network` to be poor: of the same shape, and roomier."""
-        case, rivals, misfits = self.case, self.rivals, self.case.misfits(network)
+    def shortfall(self, network: Network) -> tuple[Baseline | None, Baseline | None]:
+        """The baselines that show `network` to be poor: of the same shape, and roomier."""
+        case, baselines, misfits = self.case, self.baselines, self.case.misfits(network)
         if self.good_enough is not None:
             if case.loss(network) <= self.good_enough:
                 return None, None
-            own = rivals.best(rivals.same)
+            own = baselines.best(baselines.same)
             if case.loss(own.network) <= self.good_enough:
                 return own, None
-            return rivals.beating(rivals.same, misfits, NEAR), rivals.best([own, *rivals.roomier])
+            return baselines.beating(baselines.same, misfits, NEAR), baselines.best(
+                [own, *baselines.roomier]
+            )
         near = self._near(network)
         if misfits.mean() <= near:
             return None, None
-        same = rivals.beating(rivals.same, misfits, near)
+        same = baselines.beating(baselines.same, misfits, near)
         if (
             misfits.mean() > 1 + 2 * near + 3 / len(misfits)
-            and rivals.best(rivals.same).level < 1.5
+            and baselines.best(baselines.same).level < 1.5
         ):
-            same = rivals.best(rivals.same)  # worse than a constant needs no statistics
-        roomier = rivals.beating(rivals.roomier, misfits, max(near, TOO_SMALL))
+            same = baselines.best(baselines.same)  # worse than a constant needs no statistics
+        roomier = baselines.beating(baselines.roomier, misfits, max(near, TOO_SMALL))
         return self._borne_out(same, network), self._borne_out(roomier, network)
 
-    def _borne_out(self, rival: Rival | None, network: Network) -> Rival | None:
-        """A rival counts only if it is better on the held-out rows too."""
-        if rival is None or (held := self.case.held) is None or self.rivals.exact:
-            return rival
-        ours, theirs = (self.case.misfits(each, held).mean() for each in (network, rival.network))
-        clear = self.case.misfit(network) > 3 * rival.level + 0.1
-        return rival if clear or ours - theirs > self._near(network) / 2 else None
+    def _borne_out(self, baseline: Baseline | None, network: Network) -> Baseline | None:
+        """A baseline counts only if it is better on the held-out rows too."""
+        if baseline is None or (held := self.case.held) is None or self.baselines.exact:
+            return baseline
+        ours, theirs = (
+            self.case.misfits(each, held).mean() for each in (network, baseline.network)
+        )
+        clear = self.case.misfit(network) > 3 * baseline.level + 0.1
+        return baseline if clear or ours - theirs > self._near(network) / 2 else None
 
     def graded(self, network: Network) -> tuple[float, bool]:
         """A retrained network's error, and whether it has put the case right."""

@@ -6,7 +6,7 @@ from backscope.arrays import Floats
 from backscope.network.shape import Shape
 
 
-def draw(shape: Shape, x: Floats, rng: np.random.Generator, count: int) -> Floats:
+def draw_parameters(shape: Shape, x: Floats, rng: np.random.Generator, count: int) -> Floats:
     """(count, parameters) by `shape.init`, for inputs `x` in training units."""
     parameters = np.zeros((count, shape.count))
     weights, biases = shape.split(parameters)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from backscope.arrays import Flags, Floats
-from backscope.insight.anatomy import Anatomy
-from backscope.insight.rules import rules
+from backscope.insight.hinge.rules import rules
+from backscope.insight.neuron_stats import NeuronStats
 
 _MOST_STEPS, _MOST_SAMPLES, _SNAPSHOTS = 100, 2_000, 16
 
@@ -20,9 +20,9 @@ class Pushes:
     active: Flags
 
     @classmethod
-    def between(cls, anatomy: Anatomy, first: int, last: int) -> "Pushes":
+    def between(cls, stats: NeuronStats, first: int, last: int) -> "Pushes":
         """A short stretch is replayed. A long one is judged by all rows, at a few of its steps."""
-        run, seen = anatomy.run, []
+        run, seen = stats.run, []
         if last - first <= min(_MOST_STEPS, _MOST_SAMPLES // run.recipe.batch_size):
             machine = run.machine_at(first)
             for _ in range(first, last):
@@ -30,13 +30,13 @@ class Pushes:
                 rows, (hidden, output) = machine.watch_step()
                 seen.append((run.task.training.y[rows] - output.out, parameters, hidden.out))
         else:
-            sample = anatomy.rows.thinned(_MOST_SAMPLES)
+            sample = stats.rows.thinned(_MOST_SAMPLES)
             wanted = np.linspace(first, last, 4 * _SNAPSHOTS + 1)[1::2]
-            for parameters in anatomy.parameters[np.searchsorted(anatomy.steps, wanted)]:
-                hidden_out, out = anatomy.signals(parameters, "out", sample.x)
+            for parameters in stats.parameters[np.searchsorted(stats.steps, wanted)]:
+                hidden_out, out = stats.signals(parameters, "out", sample.x)
                 seen.append((sample.y - out, parameters, hidden_out))
         residuals, states, outs = zip(*seen, strict=True)
-        weights = anatomy.shape.split(np.array(states))[0][1][:, 0]
+        weights = stats.shape.split(np.array(states))[0][1][:, 0]
         weights = np.repeat(weights, list(map(len, outs)), axis=0)
         return cls(np.concatenate(residuals)[:, 0], weights, np.concatenate(outs) > 0)
 

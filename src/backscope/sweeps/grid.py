@@ -13,12 +13,12 @@ from backscope.data.dataset import Data
 from backscope.errors import InputError, extra, one_of, real, whole
 from backscope.files import PathLike, replacing
 from backscope.forking import with_working_polars
+from backscope.sweeps.members import Members
+from backscope.sweeps.success import near_optimum, noiseless, slack_of
 from backscope.tables.guarding import check_not_the_data
-from backscope.training.members import Members
-from backscope.training.recording import perform
+from backscope.training.recording import run_task
 from backscope.training.run import Run
 from backscope.training.stopping import ENDINGS
-from backscope.training.success import near_optimum, noiseless, slack_of
 from backscope.wording import Printable, Table, counted, number
 
 _Z = 1.959964  # of a 95% interval
@@ -65,7 +65,7 @@ class Grid(Printable):
     def run(self, member: int) -> Run:
         """That member trained again by itself, to the same last bit."""
         index = whole("The member", member, -len(self), len(self) - 1) % len(self)
-        return perform(self.members.task(index))
+        return run_task(self.members.task(index))
 
     @cached_property
     def near_optimum(self) -> Floats | None:
@@ -85,7 +85,7 @@ class Grid(Printable):
             return task.recipe.until
         if (bars := self.near_optimum) is None:
             floor = 0.0 if noiseless(self.members.data) else float(self.losses.min())
-            return min(floor, task.baseline / 2) + slack_of(task)
+            return min(floor, task.constant_loss / 2) + slack_of(task)
         if "width" in names:
             bars = bars.take([self.axes["width"].argmax()], names.index("width"))
         return float(bars.item()) if bars.size == 1 else bars

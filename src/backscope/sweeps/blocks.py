@@ -14,9 +14,9 @@ from backscope.arrays import Values
 from backscope.engine.machine import Machine
 from backscope.engine.planning import lanes_for
 from backscope.errors import InputError
-from backscope.training import schedule
-from backscope.training.members import Members
-from backscope.training.stopping import Referee
+from backscope.sweeps.members import Members
+from backscope.training import checkpoints
+from backscope.training.stopping import StoppingRule
 from backscope.training.task import Task
 
 _BLOCK_WORK = 2e9  # multiplications, about a quarter of a second
@@ -51,7 +51,7 @@ def train_block(members: Members, block: range, stop: threading.Event | None = N
     starts, recipe = members.starts(task, settings), task.recipe
     rates = settings.get("learning_rate", np.full(len(padded), recipe.learning_rate))
     momenta = settings.get("momentum", np.full(len(padded), recipe.momentum))
-    machine, checks = task.machine(lanes), schedule.check_steps(task, last)
+    machine, checks = task.machine(lanes), checkpoints.check_steps(task, last)
     machine.prepare(last * (len(members) if recipe.steps else members.family_size) // min(lanes, 8))
     probes = task.start.x_scaling.to_training(members.probes)
     summary = np.zeros(len(padded), summary_type(members))
@@ -64,10 +64,10 @@ def train_block(members: Members, block: range, stop: threading.Event | None = N
         if members.own_orders and task.method.shuffle:
             seeds = recipe.order_seed + np.atleast_1d(settings["start"][group])
             machine.feed(task.training.x, task.training.y, seeds)
-        referee = _refereed(task, machine, checks, stop)
-        machine.parameters[:] = referee.parameters
-        summary["loss"][group], summary["steps"][group] = referee.losses, referee.steps
-        summary["ending"][group] = referee.endings
+        rule = _train_to_the_end(task, machine, checks, stop)
+        machine.parameters[:] = rule.parameters
+        summary["loss"][group], summary["steps"][group] = rule.losses, rule.steps
+        summary["ending"][group] = rule.endings
         held = task.loss(machine, task.held_out) if len(task.held_out) else np.nan
         summary["held_out_loss"][group] = held
         answers[group] = machine.forward(probes, [-1])[0].T.swapaxes(-1, -2)
@@ -103,21 +103,21 @@ def version() -> str:
     return importlib.metadata.version("backscope")
 
 
-def _refereed(
+def _train_to_the_end(
     task: Task, machine: Machine, checks: Values, stop: threading.Event | None
-) -> Referee:
-    referee = Referee(task, machine)
+) -> StoppingRule:
+    rule = StoppingRule(task, machine)
     for check in checks:
         for _ in machine.slices([check]):
             if stop and stop.is_set():
                 raise KeyboardInterrupt
-        if not referee.check():
+        if not rule.check():
             break
-    return referee
+    return rule
 
 
 def _last_step(task: Task) -> int:
-    return schedule.step_budget(task) if task.recipe.steps is None else task.recipe.steps
+    return checkpoints.step_budget(task) if task.recipe.steps is None else task.recipe.steps
 
 
 def _lanes(members: Members, task: Task) -> int:

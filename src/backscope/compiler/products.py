@@ -4,10 +4,10 @@ The order of each sum depends on the shapes alone, never on the width of a numbe
 member of a sweep, trained again by itself, gets the same bits.
 """
 
-from backscope.engine.blas import gemm
-from backscope.engine.compiling import inlined
-from backscope.engine.lanes import Number, fma, fold
-from backscope.engine.matrix import Matrix, adjacent, block, grouped, packed
+from backscope.compiler.blas import gemm
+from backscope.compiler.compiling import inlined
+from backscope.compiler.lanes import Number, fma, fold
+from backscope.compiler.matrix import Matrix, adjacent, block, grouped, packed
 
 
 @inlined

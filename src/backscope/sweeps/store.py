@@ -9,11 +9,11 @@ import numpy as np
 from backscope.arrays import Values
 from backscope.errors import InputError
 from backscope.files import PathLike, check_writable, replacing
-from backscope.training.blocks import version
-from backscope.training.members import Members
+from backscope.sweeps.blocks import version
+from backscope.sweeps.members import Members
 
 
-class Ledger:
+class BlockStore:
     """Each block's file is named after the sweep's fingerprint, so no other sweep can read it."""
 
     def __init__(self, path: PathLike, members: Members) -> None:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from backscope.engine.cache import KernelCache
+from backscope.compiler.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -15,12 +15,12 @@ from backscope.data.dataset import Data
 from backscope.data.formula import sample
 from backscope.data.guessing import is_truth_table
 from backscope.errors import InputError, one_of, real, whole
-from backscope.network.drawing import draw
+from backscope.network.initializers import draw_parameters
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 from backscope.training.recipe import Options, checked
-from backscope.training.task import Task, held_rows, prepared
+from backscope.training.task import Task, held_rows, make_blank_task
 
 _APART = ("width", "depth", "sample")  # members that differ in these cannot share lanes
 _RATES = ("learning_rate", "momentum")
@@ -118,7 +118,7 @@ class Members:
                 data = _another_sample(data, own["sample"], self.options)
             if len(self._families) > 8:
                 self._families.clear()
-            task = self._families[key] = prepared(net, data, self.options)
+            task = self._families[key] = make_blank_task(net, data, self.options)
         return task
 
     def starts(self, task: Task, settings: dict[str, Values]) -> Floats:
@@ -132,7 +132,9 @@ class Members:
                 numbers // size == lot,
             )
             if isinstance(self.net, Shape):
-                parameters[mine] = draw(shape, task.training.x, rng, size)[numbers[mine] % size]
+                parameters[mine] = draw_parameters(shape, task.training.x, rng, size)[
+                    numbers[mine] % size
+                ]
             if self.jitter:
                 noise = rng.normal(0, self.jitter, (size, shape.count)) * task.free
                 parameters[mine] += noise[numbers[mine] % size]

@@ -21,7 +21,7 @@ from numba.extending import (
     type_callable,
 )
 
-from backscope.engine.lanes import number_type, spread
+from backscope.compiler.lanes import number_type, spread
 
 Matrix = Any
 _FIELDS = ("start", "rows", "columns", "row_stride", "column_stride")  # strides count floats

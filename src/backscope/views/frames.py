@@ -18,13 +18,13 @@ _MOST_DOTS = 1_500
 
 
 @dataclass(frozen=True, eq=False)
-class Film:
+class Frames:
     run: Run
     steps: Ints  # one a frame, rising
     detail: float = 1.0  # of maps, along each side
 
     @classmethod
-    def paced(cls, run: Run, frames: int) -> "Film":
+    def paced(cls, run: Run, frames: int) -> "Frames":
         """Single steps at first, where things move fast, and then ever longer strides."""
         frames = min(frames, max(12, 20_000_000 // run.start.shape.count))
         if run.steps < frames:

@@ -11,20 +11,20 @@ from backscope.data.guessing import is_truth_table
 from backscope.doctor.case import Case, affordable
 from backscope.network.activation import Activation
 from backscope.network.building import hinge
-from backscope.network.drawing import draw
+from backscope.network.initializers import draw_parameters
 from backscope.network.network import Network
 from backscope.network.shape import Shape
-from backscope.training import schedule
-from backscope.training.task import Task, prepared
-from backscope.training.training import planned
+from backscope.training import checkpoints
+from backscope.training.task import Task, make_blank_task
+from backscope.training.training import make_task
 
 FOLDS = 4
-_STEPS, _SECONDS = 8_000, 0.03  # for one of a rival's trainings
+_STEPS, _SECONDS = 8_000, 0.03  # for one of a baseline's trainings
 _MOST_STARTS, _WIDEST_HINGE = 32, 300
 
 
 @dataclass(frozen=True, eq=False)
-class Rival:
+class Baseline:
     """A network, and its error on each judged row.
 
     `freedom` counts the parameters that could fit those rows' noise. It is 0 where each error
@@ -56,7 +56,7 @@ def paired_z(gains: Floats) -> float:
     return float(gains.mean()) * math.sqrt(len(gains)) / (float(gains.std()) or 1e-100)
 
 
-class Rivals:
+class Baselines:
     """Trained only when asked for. Each list holds the ways of measuring one network."""
 
     def __init__(self, case: Case) -> None:
@@ -75,14 +75,14 @@ class Rivals:
         return case.shape.hinge and case.shape.sizes[1] <= _WIDEST_HINGE and bool(plain)
 
     @cached_property
-    def same(self) -> list[Rival]:
+    def same(self) -> list[Baseline]:
         case = self.case
         if self.solvable:
             return [self._optimal(case.shape.sizes[1], case.shape.output_bias)]
         return self._trained(case.shape, keeps_frozen=bool(case.task.recipe.frozen))
 
     @cached_property
-    def roomier(self) -> list[Rival]:
+    def roomier(self) -> list[Baseline]:
         case, sizes = self.case, self.case.shape.sizes
         if self.solvable:
             widths = {sizes[1] + 1, 2 * sizes[1] + 4, 48}
@@ -93,52 +93,52 @@ class Rivals:
         tanh = (Activation("tanh"),) * len(hidden)
         return self._trained(Shape((sizes[0], *hidden, sizes[-1]), tanh, output))
 
-    def best(self, rivals: list[Rival]) -> Rival:
-        return min(rivals, key=lambda rival: rival.level)
+    def best(self, baselines: list[Baseline]) -> Baseline:
+        return min(baselines, key=lambda baseline: baseline.level)
 
-    def beating(self, rivals: list[Rival], misfits: Floats, margin: float) -> Rival | None:
-        winners = [rival for rival in rivals if rival.beats(misfits, margin)]
+    def beating(self, baselines: list[Baseline], misfits: Floats, margin: float) -> Baseline | None:
+        winners = [baseline for baseline in baselines if baseline.beats(misfits, margin)]
         return self.best(winners) if winners else None
 
-    def _optimal(self, neurons: int, output_bias: bool) -> Rival:
+    def _optimal(self, neurons: int, output_bias: bool) -> Baseline:
         from backscope.brokenline.hinged import SEARCHED, best_network
 
         data = self.case.data if neurons <= SEARCHED else self.case.judged
-        task = prepared(hinge(neurons, output_bias=output_bias), data, {})
+        task = make_blank_task(hinge(neurons, output_bias=output_bias), data, {})
         network = best_network(task.start, task.training.x, task.training.y)
         freedom = 0 if self.exact else 2 * neurons + output_bias
-        return Rival(network, self.case.misfits(network), freedom)
+        return Baseline(network, self.case.misfits(network), freedom)
 
-    def _trained(self, shape: Shape, keeps_frozen: bool = False) -> list[Rival]:
+    def _trained(self, shape: Shape, keeps_frozen: bool = False) -> list[Baseline]:
         """Adam on scaled data, from the best of several starts."""
         case, recipe = self.case, self.case.task.recipe
         net = case.task.start if keeps_frozen else replace(shape, init="random", init_size=None)
-        task = planned(
+        task = make_task(
             net, case.data, {"loss": recipe.loss, "frozen": recipe.frozen * keeps_frozen}
         )
         steps = affordable(task, _STEPS, _SECONDS)
         task = _best_start(task.changed(halving=max(steps // 4, 1)), steps)
         rows, freedom = len(case.data), int(task.free.sum())
-        rivals = []
+        baselines = []
         if not self.exact and rows < 20 * freedom:
-            checks = schedule.marks(steps, 2)
+            checks = checkpoints.marks(steps, 2)
             misfits, _ = left_out(case, task, checks)
             stop = int(misfits.mean(axis=1).argmin())
-            rivals.append(Rival(after(task, int(checks[stop])), misfits[stop], 0))
+            baselines.append(Baseline(after(task, int(checks[stop])), misfits[stop], 0))
         if self.exact or rows > 2 * freedom:
             network = after(task, steps)
             judged_freedom = -(-freedom * len(case.judged) // rows)
-            rivals.append(
-                Rival(network, case.misfits(network), 0 if self.exact else judged_freedom)
+            baselines.append(
+                Baseline(network, case.misfits(network), 0 if self.exact else judged_freedom)
             )
-        return rivals
+        return baselines
 
 
 def after(task: Task, steps: int) -> Network:
     """Where `task` is after `steps` steps, without the cost of a record."""
     machine = task.machine()
     machine.advance([steps])
-    return task.start.having(machine.parameters)
+    return task.start.with_parameters(machine.parameters)
 
 
 def left_out(case: Case, task: Task, steps: Ints) -> tuple[Floats, float]:
@@ -154,8 +154,8 @@ def left_out(case: Case, task: Task, steps: Ints) -> tuple[Floats, float]:
         machine = part.changed(batch_size=min(task.recipe.batch_size, len(seen))).machine()
         trace, unseen = np.empty((len(steps), task.start.shape.count)), case.judged.take(out)
         machine.advance(steps, trace)
-        misfits[:, out] = [case.misfits(task.start.having(each), unseen) for each in trace]
-        fitted.append(case.misfits(task.start.having(trace[-1]))[~out].mean())
+        misfits[:, out] = [case.misfits(task.start.with_parameters(each), unseen) for each in trace]
+        fitted.append(case.misfits(task.start.with_parameters(trace[-1]))[~out].mean())
     return misfits, float(np.mean(fitted))
 
 
@@ -164,7 +164,7 @@ def _best_start(task: Task, steps: int) -> Task:
     trial = max(steps // 8, 1)
     count = int(np.clip(affordable(task, np.inf, 2 * _SECONDS) // trial, 2, _MOST_STARTS))
     shape = replace(task.start.shape, init="random", init_size=None)
-    drawn = draw(shape, task.training.x, np.random.default_rng(0), count)
+    drawn = draw_parameters(shape, task.training.x, np.random.default_rng(0), count)
     starts = np.where(task.free, drawn, task.start.parameters)
     machine, rows, losses = task.machine(), task.training.thinned(1_000), []
     for start in starts:

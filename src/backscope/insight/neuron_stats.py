@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints
-from backscope.training import schedule
+from backscope.training import checkpoints
 from backscope.training.run import Run
 
 CLOSE = 0.03  # origins within this share of the data's range count as one
@@ -26,13 +26,13 @@ class Group:
     since: int
 
 
-class Anatomy:
+class NeuronStats:
     """A run looked at on a sample of its steps and training rows."""
 
     def __init__(self, run: Run) -> None:
         self.run, self.network, self.shape = run, run.network, run.start.shape
         self.rows = run.task.training.thinned(max(1_000, 5_000_000 // self.shape.count)).in_full()
-        self.steps: Ints = schedule.marks(run.steps, 32) if self.shape.hinge else run.checkpoints
+        self.steps: Ints = checkpoints.marks(run.steps, 32) if self.shape.hinge else run.checkpoints
         self.parameters = run.trace(self.steps)
         self._machine = self.network.machine()
 

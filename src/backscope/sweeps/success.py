@@ -7,7 +7,7 @@ import numpy as np
 from backscope.arrays import Floats
 from backscope.data.dataset import Data
 from backscope.data.guessing import is_truth_table
-from backscope.training.members import Members
+from backscope.sweeps.members import Members
 from backscope.training.task import Task
 
 _MOST_ROWS = 50_000
@@ -16,7 +16,7 @@ _WIDEST = 20  # beyond this, the search for the best line takes longer than most
 
 def slack_of(task: Task) -> float:
     """What may be left above the best: 1% of a constant answer's loss, unless that is zero."""
-    return 0.01 * task.baseline or 1e-6 * float(task.units.max())
+    return 0.01 * task.constant_loss or 1e-6 * float(task.units.max())
 
 
 def noiseless(data: Data) -> bool:
@@ -47,7 +47,9 @@ def near_optimum(members: Members) -> Floats | None:
         if width not in seen:
             seen[width] = _optimum_and_slack(task)
         best, slack = seen[width]
-        if "sample" in members.axes and best > 1e-9 * task.baseline:  # else no sample has noise
+        if (
+            "sample" in members.axes and best > 1e-9 * task.constant_loss
+        ):  # else no sample has noise
             best = _optimum(task, width)
         bars.append(best + slack)
     return np.reshape(bars, members.family_dimensions)

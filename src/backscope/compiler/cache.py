@@ -74,6 +74,8 @@ def _checksum(path: Path, payload: bytes) -> bytes:
 
 @functools.cache
 def _fingerprint(package: Path) -> str:
-    """Of the sources beside a kernel's and of the engine's, any of which it may call."""
-    sources = sorted({*Path(__file__).parent.glob("*.py"), *package.glob("*.py")})
+    """Of all the sources that a kernel may use: its package's, the compiler's, the methods'."""
+    here = Path(__file__).parent
+    folders = {package, here, here.with_name("methods")}
+    sources = sorted(path for folder in folders for path in folder.glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""What lets one kernel compile for a float or for many lanes: our extensions of Numba."""

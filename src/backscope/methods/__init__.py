@@ -1,0 +1,1 @@
+"""The methods of training, one record each. None imports Numba, so `--help` can list them."""
