@@ -195,3 +195,12 @@ def test_a_compact_date_is_a_day_and_not_a_year():
     assert line.predict(["20200103", "2020-01-03"]) == pytest.approx([2, 2])
     with pytest.raises(bs.InputError, match="2024-01-31"):
         bs.fit(days, np.arange(10.0), kinks=0, through=("01/02/2020", 1))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_row_beside_a_jump_is_no_outlier(seed):
+    x = np.arange(60)
+    line = bs.fit(
+        x, np.where(x < 30, x / 2, 40 - x / 2) + np.random.default_rng(seed).normal(0, 0.3, 60)
+    )
+    assert (line.outliers, line.choice.jumps) == ((), (30,))

@@ -142,3 +142,41 @@ def test_the_command_trains_and_predicts_with_no_options(table, tmp_path, monkey
     theirs = linear.predict_proba(by_hand(fresh.fillna({"class": 2, "fare": 30}), table))[:, 1]
     ours, best = (needs("sklearn.metrics").log_loss(fresh.survived, p) for p in (chances, theirs))
     assert ours < 1.08 * best
+
+
+def test_a_frame_is_read_as_its_file_would_be(tmp_path):
+    sexes = "Male", "male", "female"
+    rows = [
+        f"2024-01-{i + 1:02},{'?' if i % 9 == 0 else i * 1.5},{i}%,{sexes[i % 3]},{i}"
+        for i in range(30)
+    ]
+    (path := tmp_path / "t.csv").write_text("\n".join(["day,size,share,sex,y", *rows]))
+    file = bs.read(path)
+    network = bs.train(bs.mlp([4, 1]), file, steps=5).network
+    for frame in pd.read_csv(path), pl.read_csv(path), pl.read_csv(path, try_parse_dates=True):
+        np.testing.assert_array_equal(
+            bs.Data(frame[list(frame.columns[:4])], frame["y"]).inputs, file.inputs
+        )
+        np.testing.assert_array_equal(network.inputs(frame), file.inputs)
+
+
+def test_a_frames_own_types_are_kept():
+    grades = pd.DataFrame({"grade": pd.Categorical([1, 2, 3] * 2), "band": pd.cut(range(6), 2)})
+    assert [column.kind for column in bs.Data(grades, range(6)).columns] == ["category"] * 2
+    days = np.arange(3).astype("datetime64[D]").astype("datetime64[us]")
+    assert bs.Data(pl.DataFrame({"d": days, "a": [1.0] * 3}), range(3)).inputs[:, 0].tolist() == [
+        0,
+        1,
+        2,
+    ]
+
+
+def test_a_frames_columns_go_by_name_or_are_refused():
+    frame = pd.DataFrame({"area": [1.0, 5, 9], "rooms": [2.0, 1, 4]})
+    network = bs.train(bs.mlp([2, 1]), bs.Data(frame, range(3)), steps=5).network
+    assert (
+        network.inputs(frame[["rooms", "area"]].rename(columns=str.title)).tolist()
+        == frame.values.tolist()
+    )
+    with pytest.raises(bs.InputError, match="no column 'area'"):
+        network.predict(frame.rename(columns={"area": "id"}))

@@ -137,7 +137,14 @@ def test_uploads(visit):
         upload("bad.csv", contents)
         expect(page.locator("#message")).to_contain_text(message)
     page.click("#message button")
-    page.evaluate("upload({files: [new File([new Uint8Array(114e6)], 'huge.csv')]})")
+    page.evaluate(
+        """() => {
+          const chosen = new DataTransfer(), input = document.getElementById("upload");
+          chosen.items.add(new File([new Uint8Array(114e6)], "huge.csv"));
+          input.files = chosen.files;
+          input.dispatchEvent(new Event("change", { bubbles: true }));
+        }"""
+    )
     expect(page.locator("#message")).to_contain_text("10 MB")
     assert page.url == address and not page.locator("img").count()
 

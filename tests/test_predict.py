@@ -77,6 +77,9 @@ def test_new_rows_are_read_as_the_training_file_was(cells, options, new, expecte
         (["5 kg", "6 kg"], "x\n5\n6\n7\n5000 g", "in kg in training, but here it is in g"),
         (["5 kg", "6 kg"], "x\n5 kg\n5000 g", "several units"),
         (["5%", "6%"], "x\n0.07", "in % in training, but here it is a bare number"),
+        (["5%", "6%"], "x\n5%\n6%\n0.07", "some are bare numbers"),
+        (["5 kg", "6 kg"], "x\n5 kg\n6 kg\n11 pounds", "but here it has '11 pounds'"),
+        (["25/01/1970", "26/01/1970"], "x\n03/04/2020\n04/25/2020", "order dmy in training"),
         (["$5", "$6"], "x\n€7", "in $ in training, but here it is in €"),
         (["5", "6"], "x\n2024-01-31", "numbers in training, but here dates"),
         (["5", "6"], "x\nlow\nhigh", "numbers in training, but here text"),
@@ -104,10 +107,16 @@ def test_what_meant_no_value_in_training_still_does(capsys):
     assert predicted(capsys, "z,x\n1,-9\n1,unknown\n1,\n1,7\n") == [2, 2, 2, 7]
 
 
+def test_a_word_in_the_first_row_is_a_gap(capsys):
+    Path("d.csv").write_text("x,kind,ok,y\n" + "1,a,yes,3\n4,b,no,6\n" * 3)
+    identity("d.csv")
+    assert predicted(capsys, "kind,ok,x\na,Maybe,unknown\nb,Y,3\n") == [2.5, 3]
+
+
 def test_a_row_of_units_gets_no_prediction(capsys):
     Path("d.csv").write_text("x,kind,z,y\n" + "1,a,2,3\n4,b,5,6\n" * 3)
     identity("d.csv")
-    assert predicted(capsys, "x,kind,z\nfurlongs,a,stones\n7,a,\n8,b,1\n9,b,1\n") == [None, 7, 8, 9]
+    assert predicted(capsys, "x,kind,z\nfurlongs,-,stones\n7,a,\n8,b,1\n9,b,1\n") == [None, 7, 8, 9]
 
 
 def test_a_category_like_a_summary_is_answered(capsys):

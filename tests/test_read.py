@@ -376,3 +376,29 @@ def test_reading_in_a_forked_pool(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert done.stdout.startswith(b"[-0.5, 1.25, 1234.5]") and b"mean 'load'" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,536.5 sq ft", "790 sq ft"], [1536.5, 790]),
+        (["R$ 15.50", "R$ 7.00"], [15.5, 7]),
+        (["USD 15.50", "USD 7"], [15.5, 7]),
+        (["$15.50", "$ -", "$2"], [15.5, 0, 2]),
+        (["5%", "0", "7%"], [5, 0, 7]),
+        (["5.5", "<1.0", "7"], [5.5, 1, 7]),
+    ],
+)
+def test_more_ways_to_write_a_number(cells, values):
+    assert column(*cells).x.tolist() == values
+
+
+@pytest.mark.parametrize("cells", ["2WD 4WD AWD", "Studio 1 2 3", "128GB 512GB 1TB"])
+def test_a_few_values_with_words_among_them_are_categories(cells):
+    assert column(*cells.split() * 4).columns[0].categories == tuple(sorted(cells.split()))
+
+
+def test_an_identifier_of_a_few_groups_is_a_category_and_max_is_a_name():
+    rows = "".join(f"p{i},{i % 3},{i % 7},{i}\n" for i in range(39))
+    data = read(f"name,store_id,a,y\n{rows}Max,1,2,3\n")
+    assert (len(data), data.x_names[:2]) == (40, ("store_id = 0", "store_id = 1"))

@@ -2,6 +2,7 @@ from .brokenline.fitting import fit as fit
 from .brokenline.line import BrokenLine as BrokenLine
 from .data.dataset import Data as Data
 from .data.formula import sample as sample
+from .data.reader import read as read
 from .doctor.cure import Cure as Cure
 from .doctor.diagnosing import diagnose as diagnose
 from .doctor.findings import Diagnosis as Diagnosis
@@ -28,7 +29,6 @@ from .runfile.reading import load as load
 from .runfile.writing import save as save
 from .sweeps.grid import Grid as Grid
 from .sweeps.sweeping import sweep as sweep
-from .tables.reader import read as read
 from .threshold.counting import threshold_functions as threshold_functions
 from .threshold.unit import perceptron as perceptron
 from .threshold.xor import xor as xor

@@ -61,7 +61,26 @@ def choose(
     """
     most = room_for(sample, max(0, min(most, (len(sample.rows.x) - 4) // 2)))
     clean, outliers = _without_outliers(sample, most)
+    line, choice = _best_size(sample, clean, outliers, most, effort, progress)
+    # A row beside a jump looks like an outlier to a line that cannot jump.
+    ranks = np.flatnonzero(np.isin(sample.rows.places, outliers))
+    jumps = np.flatnonzero(np.isin(sample.rows.places, choice.jumps))
+    apart = ranks[(np.abs(ranks[:, None] - jumps) > 2).all(axis=1)]
+    if len(apart) < len(ranks):
+        real = tuple(sorted(sample.rows.places[apart].tolist()))
+        clean = Sample(sample.rows.without(apart), sample.constraints)
+        line, choice = _best_size(sample, clean, real, most, effort, progress)
+    return line, clean, choice
 
+
+def _best_size(
+    sample: Sample,
+    clean: Sample,
+    outliers: tuple[int, ...],
+    most: int,
+    effort: float,
+    progress: Progress,
+) -> tuple[Optimum, Choice]:
     def measured(kinks: int, line: Optimum) -> Size:
         sse = float(line.polyline.misses(sample.rows).sum()) if outliers else line.sse
         return Size(kinks, sse, line.sse, _score(clean, kinks, line), _has_cliff(clean, line))
@@ -72,7 +91,7 @@ def choose(
     sizes[kinks] = measured(kinks, line)
     after = [clean.x[line.cuts[j] // 2 + 1] * clean.x_unit for j in _jumps(clean, line)]
     jumps = clean.rows.places[clean.rows.x.searchsorted(after)]
-    return line, clean, Choice(tuple(sizes), kinks, outliers, tuple(jumps.tolist()))
+    return line, Choice(tuple(sizes), kinks, outliers, tuple(jumps.tolist()))
 
 
 def _points(line: Optimum) -> Ints:

@@ -10,8 +10,8 @@ from backscope.arrays import Floats, Ints, Values
 from backscope.brokenline.problem import Problem, Rules, fill_tree
 from backscope.brokenline.search import solved
 from backscope.data.dataset import Data
-from backscope.data.values import as_array, as_numbers
 from backscope.errors import InputError
+from backscope.inputs.values import as_array, as_numbers
 from backscope.wording import counted, listed
 
 TOLERANCE = 1e-8  # errors this close, relatively, count as equal
@@ -69,7 +69,7 @@ class Observations(NamedTuple):
     places: Ints  # of each in the user's data
     grain: float  # how far rounding may have moved an x
 
-    def without(self, row: int) -> "Observations":
+    def without(self, row: int | Ints) -> "Observations":
         x, y, weight = (np.delete(column, row) for column in (self.x, self.y, self.weight))
         return Observations(x, y, weight, np.delete(self.places, row), self.grain)
 

@@ -42,7 +42,7 @@ def predict(
         if out or json:
             output.notes(rows.notes)
         if out:
-            write_table(rows.cells, added, out, rows.numeric)
+            write_table(rows.cells, added, out, rows.numbers)
         elif json:
             output.facts["predictions"] = {name: each.to_list() for name, each in added.items()}
         else:

@@ -58,7 +58,7 @@ class Output:
         if path.exists() and any(path.samefile(each) for each in self._inputs):
             raise InputError(f"Writing {path} would overwrite the input; choose another --out.")
         if self._data is not None:
-            from backscope.tables.guarding import check_not_the_data
+            from backscope.data.guarding import check_not_the_data
 
             check_not_the_data(path, self._data)
         check_replaceable(path)

@@ -1,1 +1,1 @@
-"""What a network learns from: arrays, data frames and formulas, and their encoding as numbers."""
+"""What a network learns from: arrays, data frames, formulas and files."""

@@ -2,17 +2,18 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from backscope import limits
 from backscope.arrays import Flags, Floats, Ints, Values, sealed
-from backscope.data.encoding import Encoding, flaw_of_categories
-from backscope.data.inputs import InputColumn, InputTable, default_names, table_of
-from backscope.data.values import as_array, as_dates, as_numbers, check_finite, names_of
+from backscope.data.given import columns_of, named, plain_array, table_of
 from backscope.errors import InputError
+from backscope.inputs.columns import InputColumn, InputTable
+from backscope.inputs.encoding import Encoding
+from backscope.inputs.values import as_array, as_dates, as_numbers, check_finite, names_of
 from backscope.wording import counted, listed, printable
 
 
@@ -56,7 +57,7 @@ class Data:
         notes: Sequence[str] = (),
         source: dict[str, Any] | None = None,
     ) -> None:
-        table, given_x, left_out = _checked_inputs(x, x_names, dates)
+        table, given_x, read_so = _checked_inputs(x, x_names, dates)
         given_y = as_array("y", y)
         if len(table.cells) != len(given_y):
             raise InputError(
@@ -78,10 +79,10 @@ class Data:
             inputs=sealed(encoding.inputs(table)),
             y=_own(given_y, targets) if not labels else sealed(given_y.copy()),
             targets=sealed(targets),
-            y_names=_named("y", y_names or names_of(y), targets.shape[1]),
+            y_names=named("y", y_names or names_of(y), targets.shape[1]),
             classes=labels,
             numeric=classes is False,
-            notes=(*notes, *left_out, *encoding.notes(table)),
+            notes=(*notes, *read_so, *encoding.notes(table)),
             source=source or {},
             file_id="",
         )
@@ -189,34 +190,21 @@ class Data:
 def _checked_inputs(
     x: Any, names: Sequence[str] | None, dates: Sequence[bool] | None
 ) -> tuple[InputTable, Values | None, list[str]]:
-    """The columns that can be inputs, `Data.given_x`, and a note on any that were left out."""
+    """The columns that can be inputs, `Data.given_x`, and notes on how they were read."""
     if isinstance(x, InputTable):
         return x, None, []
-    table = table_of(x)
-    columns = [
-        replace(column, name=name, kind="date" if dates and dates[i] else column.kind)
-        for i, (column, name) in enumerate(
-            zip(table.columns, _named("x", names or names_of(x), len(table.columns)), strict=True)
-        )
-    ]
-    table = InputTable(tuple(columns), table.cells)
-    texts = [i for i, column in enumerate(columns) if column.kind == "category"]
-    if not texts and not (
-        hasattr(x, "columns") and len(columns) > 1 and np.isnan(table.cells).any()
-    ):
-        array = as_array("x", x)
-        check_finite("x", table.cells.reshape(array.shape))
-        return table, _own(array, table.cells), []
-    flaws = dict.fromkeys(np.flatnonzero(np.isnan(table.cells).all(axis=0)).tolist(), "empty")
-    for i in texts:
-        cells = table.cells[:, i]
-        if flaw := flaw_of_categories(np.bincount(cells[~np.isnan(cells)].astype(int)), len(cells)):
-            flaws[i] = flaw
-    left_out = listed(f"{columns[i].name} ({flaw})" for i, flaw in sorted(flaws.items()))
-    if len(flaws) == len(columns):
-        raise InputError(f"x must hold numbers, dates or categories, not only {left_out}.")
-    table = table.only([i for i in range(len(columns)) if i not in flaws])
-    return table, None, [f"Left out {left_out}."] * bool(flaws)
+    if (array := plain_array(x)) is not None:
+        cells, dated = as_numbers("x", array)
+        kinds = zip(named("x", names or names_of(x), len(dated)), dates or dated, strict=True)
+        columns = tuple(InputColumn(name, "date" if each else "number") for name, each in kinds)
+        return InputTable(columns, cells), _own(array, cells), []
+    given = columns_of(x)
+    table, notes = table_of(given, named("x", names or names_of(x), len(given)))
+    if not table.columns:
+        raise InputError(f"x must hold numbers, dates or categories. {' '.join(notes)}")
+    if len(given) == 1 and table.columns[0].kind != "category":
+        check_finite("x", table.cells[:, 0])
+    return table, _with_its_dates(table), notes
 
 
 def _with_its_dates(table: InputTable) -> Values | None:
@@ -269,12 +257,3 @@ def _own(given: Values, numbers: Floats) -> Values:
     if given.dtype.kind in "Miub":
         return sealed(given.copy())
     return sealed(numbers.reshape(given.shape))
-
-
-def _named(what: str, names: Sequence[str] | None, columns: int) -> tuple[str, ...]:
-    if names is None:
-        return default_names(what, columns)
-    names = [names] if isinstance(names, str) else names
-    if len(names) != columns:
-        raise InputError(f"{what} has {counted(columns, 'column')} but {len(names)} names.")
-    return tuple(map(str, names))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from backscope.data.values import as_dates
+from backscope.inputs.values import as_dates
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.wording import listed, number

@@ -5,12 +5,12 @@ import json
 from pathlib import Path
 
 from backscope.brokenline.line import BrokenLine
+from backscope.data.guarding import check_not_the_data
 from backscope.errors import InputError, extra, one_of
 from backscope.files import PathLike, replacing
 from backscope.interop.onnx_graph import to_onnx
 from backscope.interop.plain import Model, formula, to_dict
 from backscope.interop.pytorch import to_torch
-from backscope.tables.guarding import check_not_the_data
 from backscope.training.run import Run
 
 FORMATS = {".onnx": "onnx", ".pt": "torch", ".json": "json", ".txt": "formula", ".csv": "history"}

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from backscope.data.encoding import Encoded, Encoding
-from backscope.data.inputs import InputColumn
 from backscope.errors import InputError, extra
+from backscope.inputs.columns import InputColumn
+from backscope.inputs.encoding import Encoded, Encoding
 from backscope.network.activation import Activation
 from backscope.network.building import assembled
 from backscope.network.network import Network

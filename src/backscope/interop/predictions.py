@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from backscope.arrays import Values
+from backscope.data.guarding import PREDICTED
 from backscope.network.network import Network
-from backscope.tables.guarding import PREDICTED
 from backscope.tables.new_rows import NewRows
 
 _MOST_CLASSES = 100  # that each get a column of chances

@@ -12,10 +12,10 @@ from backscope import limits
 from backscope.arrays import Floats
 from backscope.data.dataset import Data
 from backscope.data.formula import sample
+from backscope.data.reader import read
 from backscope.errors import InputError, one_of, whole
 from backscope.examples import EXAMPLES
 from backscope.tables.formats import read_cells
-from backscope.tables.reader import read
 
 KINDS = ("example", "formula", "sketch", "file")
 SAMPLING = {"low": "0", "high": "4", "points": "400", "noise": "0"}  # of a formula, by default

@@ -7,8 +7,8 @@ import numpy as np
 
 from backscope.arrays import Flags
 from backscope.data.dataset import Data, as_labels
-from backscope.data.encoding import Encoding
 from backscope.errors import InputError
+from backscope.inputs.encoding import Encoding
 from backscope.network.activation import Activation
 from backscope.network.building import hinge, mlp
 from backscope.network.network import Network

@@ -8,10 +8,10 @@ import numpy as np
 
 from backscope.arrays import Floats, Ints, Values, one_hot, sealed
 from backscope.data.dataset import Data
-from backscope.data.encoding import Encoding
 from backscope.engine.machine import Machine
 from backscope.engine.planning import Method
 from backscope.errors import InputError
+from backscope.inputs.encoding import Encoding
 from backscope.network.new_rows import encoded_rows
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape

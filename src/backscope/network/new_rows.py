@@ -5,38 +5,47 @@ from typing import Any
 
 from backscope.arrays import Floats
 from backscope.data.dataset import Data
-from backscope.data.encoding import Encoding
-from backscope.data.inputs import InputTable, table_of
-from backscope.data.values import as_array, as_numbers, names_of
+from backscope.data.given import columns_of, plain_array, table_of
 from backscope.errors import InputError
+from backscope.inputs.columns import InputTable
+from backscope.inputs.encoding import Encoding
+from backscope.inputs.values import as_array, as_numbers, names_of
 from backscope.wording import counted
 
 
 def encoded_rows(x: Any, encoding: Encoding | None, inputs: int) -> Floats:
     if isinstance(x, Data):
-        return _numbers(x.inputs, inputs) if encoding is None else _encoded(x.table, encoding)
-    x = x if hasattr(x, "__len__") and not isinstance(x, str) else [x]
+        if encoding is None:
+            return _numbers(x.inputs, inputs)
+        return _encoded(encoding.matched(x.table), encoding)
+    if encoding and hasattr(x, "columns") and hasattr(x, "__len__"):
+        labels = list(x.columns)
+        x = x[[labels[place] for place in encoding.places_among(names_of(x) or ())]]
+    elif hasattr(x, "collect"):
+        raise InputError("x is a lazy frame; collect it first.")
+    elif isinstance(x, str) or not hasattr(x, "__len__"):
+        x = [x]
     if encoding is None:
         return _numbers(x, inputs)
-    wanted, frame = encoding.column_names, hasattr(x, "columns")
-    if frame and set(wanted) <= set(names_of(x) or ()):
-        by_name = {str(column): column for column in x.columns}
-        x = x[[by_name[name] for name in wanted]]
-    array = as_array("x", x)
-    numeric = array.dtype.kind in "biuf"
-    if encoding.plain and (inputs == 1 or (numeric and not frame)):  # here NaN is a mistake
+    width, array = len(encoding.columns), plain_array(x)
+    if array is not None and encoding.plain:
         return _numbers(array, inputs)
-    if array.ndim == 1 and len(array) == len(wanted) > 1:
-        x = array = array[None]
-    texts = frozenset(i for i, each in enumerate(encoding.columns) if each.kind == "category")
-    as_wide = numeric and array.size == len(array) * inputs
-    if as_wide and (inputs != len(wanted) or (texts and not frame)):  # encoded, as `Data.inputs` is
-        return _numbers(array, inputs)
-    return _encoded(table_of(x, texts), encoding)
+    if not hasattr(x, "columns"):
+        x = as_array("x", x)
+        if x.ndim == 1 and len(x) in {width, inputs} - {1}:
+            x = x[None]
+        is_text = any(column.kind == "category" for column in encoding.columns)
+        if array is not None and x.size == len(x) * inputs and (is_text or inputs > width):
+            return _numbers(x, inputs)  # encoded already, as `Data.inputs` is
+    columns = columns_of(x)
+    encoding.places_among([""] * len(columns))  # which checks their number
+    table, notes = table_of(columns, encoding.column_names, encoding.columns)
+    for note in notes:
+        warnings.warn(note, stacklevel=4)
+    return _encoded(encoding.matched(table), encoding)
 
 
 def _encoded(table: InputTable, encoding: Encoding) -> Floats:
-    table = encoding.matched(table)
     for name, (rows, phrase) in encoding.strangers(table).items():
         warnings.warn(f"In {counted(int(rows.sum()), 'row')}, {name} has {phrase}.", stacklevel=5)
     return encoding.inputs(table)

@@ -1,8 +1,8 @@
 """Format 1: inputs are numbers or dates without gaps, and only the checkpoints are recorded."""
 
-from backscope.data.encoding import Encoding
-from backscope.data.inputs import InputColumn, InputTable, Notation
 from backscope.files import file_id
+from backscope.inputs.columns import InputColumn, InputTable, Notation
+from backscope.inputs.encoding import Encoding
 from backscope.runfile.parts import Arrays, Header, labelled, run_of
 from backscope.training.bursts import unknown_extremes
 from backscope.training.recipe import Recipe

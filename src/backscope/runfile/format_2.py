@@ -1,7 +1,7 @@
 """Format 2: with the encoding of the columns, and the error's extremes between checkpoints."""
 
-from backscope.data.encoding import Encoded, Encoding
-from backscope.data.inputs import InputColumn, InputTable, Notation
+from backscope.inputs.columns import InputColumn, InputTable, Notation
+from backscope.inputs.encoding import Encoded, Encoding
 from backscope.runfile import format_1
 from backscope.runfile.parts import Arrays, Header, labelled, run_of
 from backscope.training.recipe import Recipe

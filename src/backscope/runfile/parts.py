@@ -6,9 +6,9 @@ import numpy as np
 
 from backscope.arrays import Floats, Values
 from backscope.data.dataset import Data
-from backscope.data.encoding import Encoding
 from backscope.engine.planning import state_size
 from backscope.errors import whole
+from backscope.inputs.encoding import Encoding
 from backscope.network.activation import as_activation
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from backscope.data.dataset import Data
-from backscope.data.encoding import Encoding
-from backscope.data.inputs import InputColumn
+from backscope.data.guarding import check_not_the_data
 from backscope.files import PathLike, replacing
+from backscope.inputs.columns import InputColumn
+from backscope.inputs.encoding import Encoding
 from backscope.runfile.format_2 import FORMAT, RECIPE_KEYS, VERSION
-from backscope.tables.guarding import check_not_the_data
 from backscope.training.run import Run, check_run
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from backscope.arrays import Flags, Floats, Values, sealed
 from backscope.data.dataset import Data
+from backscope.data.guarding import check_not_the_data
 from backscope.errors import InputError, extra, one_of, real, whole
 from backscope.files import PathLike, replacing
 from backscope.forking import with_working_polars
 from backscope.sweeps.members import Members
 from backscope.sweeps.success import near_optimum, noiseless, slack_of
-from backscope.tables.guarding import check_not_the_data
 from backscope.training.recording import run_task
 from backscope.training.run import Run
 from backscope.training.stopping import ENDINGS

@@ -11,6 +11,7 @@ from functools import cached_property
 import polars as pl
 
 from backscope.errors import InputError, unknown
+from backscope.inputs.matching import folded_name
 from backscope.wording import listed
 
 
@@ -56,7 +57,7 @@ class Cells:
         text = str(wanted)
         if text in names:
             return text
-        found = [name for name in names if _folded(name) == _folded(text)]
+        found = [name for name in names if folded_name(name) == folded_name(text)]
         if not found and loosely:
             if re.fullmatch(r"\s*\d{1,9}\s*", text):
                 return self.find(int(text))
@@ -115,10 +116,6 @@ def _filled(frame: pl.DataFrame) -> pl.Series:
         if empty.is_empty():
             break
     return pl.repeat(True, len(frame), eager=True).scatter(empty, False)
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _words(name: str) -> str:

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from backscope.data.encoding import FEW_CATEGORIES, flaw_of_categories
 from backscope.errors import InputError
-from backscope.tables.columns import Column, Interpreter
+from backscope.inputs.encoding import FEW_CATEGORIES
+from backscope.tables.columns import ROWS_TO_A_GROUP, Column, Interpreter
 from backscope.wording import listed
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[ _.-])?id|index|idx|row(\W?(id|names?|number))?|no\.?|nr\.?|#|unnamed: 0|__index.*)"
     r"|.*[a-z](Id|ID)|(?i:.*[ _.-](no\.?|nr\.?|number|#)|ticket|serial)"
 )
-_ROWS_TO_A_GROUP = 20  # with more, a name such as "store id" stands for a category
+_LIKE_A_VALUE = r"^\p{Sc}?\d[\d.,:/ -]*[\p{L}. ]{0,8}$"
 _ROW_NUMBERS = "row numbers or identifiers"
 _FEWEST_VALUES, _LEAST_SHARE = 10, 0.05  # of an input that is mostly empty
 
@@ -44,7 +44,7 @@ def default_inputs(
     columns = {name: table.as_input(name) for name in table.cells.names if name not in targets}
     if len(columns) == 1:
         return columns, []
-    flaws = {name: _flaw(name, column) for name, column in columns.items()}
+    flaws = {name: flaw_of_input(name, column) for name, column in columns.items()}
     kept = [name for name in columns if not flaws[name]]
     kept = kept or [name for name in columns if flaws[name] == _ROW_NUMBERS][:1]
     left = listed((f"{name} ({flaws[name]})" for name in columns if name not in kept), 20)
@@ -53,21 +53,20 @@ def default_inputs(
     return {name: columns[name] for name in kept}, [f"Left out {left}."] * bool(left)
 
 
-def flaw_of_text(column: Column) -> str:
-    """Why a column of labels is no set of categories, if it is not."""
-    counts = column.values.drop_nulls().unique_counts().to_numpy().astype(int)
-    return flaw_of_categories(counts, len(column.values)) if len(counts) else "empty"
-
-
-def _flaw(name: str, column: Column) -> str:
+def flaw_of_input(name: str, column: Column) -> str:
     count, rows = column.values.count(), len(column.values)
     if 2 * count < rows and count < max(_FEWEST_VALUES, _LEAST_SHARE * rows):
         return "mostly empty" if count else "empty"
     if column.kind == "label":
         named = _IDENTIFIER.fullmatch(name) and column.values.n_unique() > max(
-            FEW_CATEGORIES, count / _ROWS_TO_A_GROUP
+            FEW_CATEGORIES, count / ROWS_TO_A_GROUP
         )
-        return "identifiers" if named else flaw_of_text(column)
+        if named or not column.flaw:
+            return "identifiers" if named else ""
+        texts = column.values.drop_nulls().head(200).cast(pl.String)
+        if texts.str.contains(_LIKE_A_VALUE).all():
+            return f"values such as {texts[0]!r}, in a form that is not understood"
+        return column.flaw
     return _ROW_NUMBERS if _counts_rows(name, column) else ""
 
 

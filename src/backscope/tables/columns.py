@@ -10,15 +10,19 @@ from typing import Literal
 
 import polars as pl
 
-from backscope.data.encoding import FEW_CATEGORIES
-from backscope.data.inputs import TRUTH, InputColumn, Notation
-from backscope.data.matching import CLOCK
 from backscope.errors import InputError
+from backscope.inputs.columns import InputColumn, Notation
+from backscope.inputs.encoding import FEW_CATEGORIES, flaw_of_categories
+from backscope.inputs.matching import CLOCK
 from backscope.tables.cells import Cells
 from backscope.tables.dates import DATE, coded_dates, to_dates
 from backscope.tables.heading import is_word
 from backscope.tables.numerals import MISSING, NO_LABEL, marks_shown, to_numbers
+from backscope.tables.units import SeveralUnits
 
+_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_BOUND = r"^[<>≤≥]=?\s*(-?\d+(?:\.\d+)?)$"  # as a laboratory reports what it cannot measure
+ROWS_TO_A_GROUP = 10  # with as many, a name such as "store id" stands for a category
 _NONE = pl.Series(dtype=pl.UInt32)
 _MOST_GAP_WORDS = 3  # different ones, such as "unknown", that may often stand among numbers
 
@@ -36,6 +40,12 @@ class Column:
     def mixed(self) -> bool:
         """Whether the strays are too many to be slips."""
         return len(self.strays) > max(2, (len(self.strays) + self.values.count()) / 10)
+
+    @property
+    def flaw(self) -> str:
+        """Why labels are no set of categories, if they are not."""
+        counts = self.values.drop_nulls().unique_counts().to_numpy().astype(int)
+        return flaw_of_categories(counts, len(self.values)) if len(counts) else "empty"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +65,7 @@ class Interpreter:
             try:
                 self._known[name] = self._read(name)
             except InputError as error:
-                raise InputError(f"In column {name!r}, {error}") from error
+                raise type(error)(f"In column {name!r}, {error}") from error
         return self._known[name]
 
     def as_numbers(self, name: str) -> Column:
@@ -63,27 +73,65 @@ class Interpreter:
         column = self.column(name)
         if column.kind == "label":
             words = column.values.cast(pl.String).str.to_lowercase()
-            if words.drop_nulls().is_in(list(TRUTH)).all():
-                return Column("number", words.replace_strict(TRUTH, return_dtype=pl.Float64))
+            if words.drop_nulls().is_in(list(_TRUTH)).all():
+                return Column("number", words.replace_strict(_TRUTH, return_dtype=pl.Float64))
         return column
 
     def as_input(self, name: str) -> Column:
-        """The same again, but numbers mixed with much text, as in 1, 2 and 3+, are text."""
+        """The same again, but a few values among which some are words, as in Studio, 1, 2 and 3+,
+        are categories; and so are numbers that identify a few groups.
+        """
         if name in self.trained:
-            is_text = self.trained[name].kind == "category"
-            return self.labels(name) if is_text else self.as_numbers(name)
+            return self._as_in_training(name)
+        try:
+            column = self.as_numbers(name)
+        except SeveralUnits:
+            if self._are_few_categories(name):
+                return self.labels(name)
+            raise
+        if column.kind == "number" and _names_groups(name, column.values):
+            return self.labels(name)
+        if len(column.strays) > 2 and self._are_few_categories(name):
+            return self.labels(name)
+        if not len((column := self._with_bounds(name, column)).strays):
+            return column
+        words = self._text(name).gather(column.strays).unique().sort()
+        if column.mixed and len(words) > _MOST_GAP_WORDS:
+            return self.labels(name)
+        return replace(column, notation=replace(column.notation, missing=tuple(words[:100])))
+
+    def _as_in_training(self, name: str) -> Column:
+        if self.trained[name].kind == "category":
+            return self.labels(name)
         column = self.as_numbers(name)
-        if not len(column.strays):
+        if column.kind != "label":
+            return self._with_bounds(name, column)
+        # Words may outnumber the values in a few rows: a bound, or a "maybe" beside yes and no.
+        text, meanings = self._text(name), _TRUTH | {"y": 1.0, "n": 0.0}
+        values = text.str.to_lowercase().replace_strict(
+            meanings, default=None, return_dtype=pl.Float64
+        )
+        values = values.fill_null(text.cast(pl.Float64, strict=False))
+        numbers = self._with_bounds(name, Column("number", values, _strays(values, text)))
+        return numbers if numbers.values.count() else column
+
+    def _are_few_categories(self, name: str) -> bool:
+        labels = self.labels(name)
+        return labels.values.n_unique() <= FEW_CATEGORIES and not labels.flaw
+
+    def _with_bounds(self, name: str, column: Column) -> Column:
+        """With <1.5 as 1.5, which is far nearer to it than the mean that fills a gap."""
+        if column.kind != "number" or not len(column.strays):
             return column
         words = self._text(name).gather(column.strays)
-        few_values = column.values.n_unique() + words.n_unique() <= FEW_CATEGORIES
-        graded = few_values and words.str.contains(r"\d").sum() > max(2, len(words) / 2)
-        if graded or (column.mixed and words.n_unique() > _MOST_GAP_WORDS):
-            return self.labels(name)
-        if words.n_unique() > _MOST_GAP_WORDS:
+        bounds = words.str.extract(_BOUND).cast(pl.Float64)
+        if not (found := bounds.is_not_null()).any():
             return column
         return replace(
-            column, notation=replace(column.notation, missing=tuple(words.unique().sort()))
+            column,
+            values=column.values.cast(pl.Float64).scatter(column.strays, bounds),
+            strays=column.strays.filter(~found),
+            notes=[*column.notes, f"took values such as {words.filter(found)[0]!r} at their bound"],
         )
 
     def labels(self, name: str) -> Column:
@@ -126,7 +174,10 @@ class Interpreter:
             trained.notation.unit or "",
         )
         strays = _strays(numbers, text)
-        if len(strays) > numbers.count():
+        if len(strays) > numbers.count() and not (
+            numbers.n_unique() > FEW_CATEGORIES
+            and text.gather(strays).n_unique() <= _MOST_GAP_WORDS
+        ):
             return self.labels(name)
         return self._numeric(name, numbers, text, strays, notation)
 
@@ -211,6 +262,14 @@ def with_one_spelling(labels: pl.Series) -> tuple[pl.Series, list[str]]:
             changes[label] = usual[key]
     notes = [f"Took the label {old!r} to be {new!r}." for old, new in changes.items()]
     return labels.replace(changes) if changes else labels, notes
+
+
+def _names_groups(name: str, numbers: pl.Series) -> bool:
+    if not re.fullmatch(r"(?i:.+[ _.-]id)|.*[a-z](Id|ID)", name):
+        return False
+    return bool(
+        (numbers % 1 == 0).all() and numbers.n_unique() * ROWS_TO_A_GROUP <= numbers.count()
+    )
 
 
 def _unrounded(numbers: pl.Series, cells: pl.Series) -> pl.Series:

@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
-from backscope.data.inputs import Notation
 from backscope.errors import InputError
+from backscope.inputs.columns import Notation
 
 ORDERS = ("dmy", "mdy", "ymd", "my")  # the last is for "Jan-24"
 
@@ -58,6 +58,12 @@ def _settled_order(cells: pl.Series, readings: dict[str, pl.Series], trained: No
         readings, key=lambda order: (readings[order].null_count(), order != trained.date_order)
     )
     best = readings[first]
+    if trained.date_order in others:
+        example = cells.filter(best.is_not_null() & readings[trained.date_order].is_null())[0]
+        raise InputError(
+            f"dates were in the order {trained.date_order} in training, but {example!r} is not; "
+            f"set the option date_order (--date-order) if this file's is {first}."
+        )
     for other in map(readings.__getitem__, others):
         # A reading is ruled out by dates that it cannot read, unless it has its own such dates.
         doubtful = other.is_not_null() & best.is_null()

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from backscope import limits
-from backscope.data.values import check_size
 from backscope.errors import InputError
+from backscope.inputs.values import check_size
 from backscope.tables.cells import Cells, tabled
 from backscope.tables.heading import HEAD_ROWS, find_header, header_notes, is_value, is_word
 from backscope.wording import counted

@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import polars as pl
 
-from backscope.data.values import check_bytes, check_size
 from backscope.errors import InputError, whole
+from backscope.inputs.values import check_bytes, check_size
 from backscope.tables.cells import Cells, tabled
 from backscope.tables.delimited import split
 from backscope.tables.workbook import read_workbook

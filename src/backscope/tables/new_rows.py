@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from backscope.arrays import Flags, Floats
-from backscope.data.encoding import Encoding
-from backscope.data.inputs import InputTable
+from backscope.inputs.columns import InputTable
+from backscope.inputs.encoding import Encoding
 from backscope.tables.cells import Cells
 from backscope.tables.formats import Source
-from backscope.tables.reader import input_table, interpreter, notes_on
-from backscope.tables.rows import note_on, usable_rows
+from backscope.tables.interpreting import input_table, interpreter, notes_on
+from backscope.tables.rows import check_strays, note_on, usable_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class NewRows:
     cells: Cells  # every row and column as it was written
     usable: Flags  # for each row of `cells`
     inputs: Floats  # (usable rows, the network's inputs)
-    numeric: tuple[str, ...]  # the columns of `cells` that were read as numbers
+    numbers: dict[str, pl.Series]  # the columns of `cells` that were read as bare numbers
     notes: tuple[str, ...]
 
 
@@ -27,6 +28,8 @@ def read_new_rows(source: Source, encoding: Encoding, **options: Any) -> NewRows
     """The options are those of `read`."""
     table = interpreter(source, encoding.columns, **options)
     cells, columns = table.cells, {name: table.as_input(name) for name in table.trained}
+    for name, column in columns.items():
+        check_strays(table, name, column)
     usable, dropped = usable_rows(table, columns, {})
     found = input_table(table, columns, usable)
     named = (
@@ -47,5 +50,9 @@ def read_new_rows(source: Source, encoding: Encoding, **options: Any) -> NewRows
         if gaps.any():
             why = f"with no value for {name} from the training rows' mean"
             notes.append(note_on(cells, among_all(gaps), "Filled", why))
-    numeric = tuple(name for name, column in columns.items() if column.kind == "number")
-    return NewRows(cells, usable, encoding.inputs(found), numeric, tuple(notes))
+    numbers = {
+        name: column.values
+        for name, column in columns.items()
+        if column.kind == "number" and not column.notation.unit
+    }
+    return NewRows(cells, usable, encoding.inputs(found), numbers, tuple(notes))

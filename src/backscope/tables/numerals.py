@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from backscope.data.inputs import Notation
-from backscope.data.matching import CLOCK
 from backscope.errors import InputError
+from backscope.inputs.columns import Notation
+from backscope.inputs.matching import CLOCK
 from backscope.tables.units import without_currency, without_unit
 
 SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv")
@@ -83,7 +83,9 @@ def _days(cells: pl.Series) -> pl.Series:
 def _tidied(cells: pl.Series, trained_unit: str) -> tuple[pl.Series, str]:
     """With a plain minus in front, and without the column's currency or unit, which follows."""
     dressed = cells.str.contains(r"^-?[0-9.,]+([eE][-+]?[0-9]+)?$").not_()
-    bare = cells.count() - dressed.sum()
+    bare = (~dressed & cells.str.contains("[1-9]")).sum()
+    if dressed.any():
+        cells = cells.str.replace(r"^(\p{Sc})\s*-+$", "${1}0")  # an accountant's zero
     if (dressed := (dressed & cells.str.contains(r"\d")).arg_true()).is_empty():
         return cells, ""
     tidy = cells.gather(dressed).str.normalize("NFKC").str.replace_all(r"[−–]", "-")

@@ -1,6 +1,6 @@
 """Which rows are data points, and a note on each kind that is not."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from backscope.tables.cells import Cells
 from backscope.tables.columns import Column, Interpreter
 from backscope.tables.numerals import SHEET_ERRORS
 from backscope.tables.summaries import summaries
+from backscope.tables.units import MEASURE
 from backscope.wording import counted, listed
 
 _SHOWN = 10  # line numbers in a note
@@ -57,13 +58,8 @@ def usable_rows(
     valued = [name for name, column in columns.items() if column.kind != "label"]
     if len(strays) == len(valued) > 0 and len(columns) > 1:
         _check_one_table(cells, np.logical_and.reduce([usable, *strays.values()]), valued)
-    if strays and len(inputs) > 1:
-        words = np.sum(list(strays.values()), axis=0)
-        words[0] *= 2  # under the header, one is enough
-        no_values = np.logical_and.reduce(
-            [columns[name].values.is_null().to_numpy() for name in valued]
-        )
-        drop(no_values & (words > 1), "with only words, such as units, where values belong")
+    if sum(rows[0] for rows in strays.values()) > 1 and _has_no_value_first(columns, categories):
+        drop(np.arange(len(usable)) == 0, "with only words, such as units, under the header")
     for name in sorted(strays, key=lambda name: name not in needed):
         if not (rows := strays[name] & usable).any():
             continue
@@ -90,9 +86,34 @@ def usable_rows(
     return usable, notes
 
 
+def check_strays(table: Interpreter, name: str, column: Column) -> None:
+    """In new rows, a number with another unit than in training is no gap, but a difference."""
+    if name not in table.trained or not len(column.strays):
+        return
+    words = table.cells[name].gather(column.strays).cast(pl.String).str.strip_chars()
+    if len(odd := words.filter(words.str.contains(MEASURE) | words.str.contains(r"\p{Sc}"))):
+        unit = table.trained[name].notation.unit
+        raise InputError(
+            f"{name} was {f'in {unit}' if unit else 'a bare number'} in training, but here it has "
+            f"{odd[0][:40]!r}; write it as the training file did."
+        )
+
+
 def note_on(cells: Cells, rows: Flags, verb: str, why: str) -> str:
     places = np.flatnonzero(rows)
     return f"{verb} {counted(len(places), 'row')} {why}: {_lines(cells, places)}."
+
+
+def _has_no_value_first(columns: Mapping[str, Column], categories: Collection[str]) -> bool:
+    """Whether the first row has no number or date, nor a category that is known from elsewhere."""
+
+    def is_a_value(column: Column) -> bool:
+        first = column.values[0]
+        if first is None or column.kind != "label":
+            return first is not None
+        return first in categories or (column.values == first).sum() > 1
+
+    return not any(map(is_a_value, columns.values()))
 
 
 def _headers(cells: Cells, columns: Mapping[str, Column]) -> Flags:

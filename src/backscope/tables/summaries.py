@@ -45,7 +45,8 @@ def summaries(
     for place in reversed(range(max(1, len(frame) - _FOOT), len(frame))):
         filled = [cell for cell in frame.row(place) if cell is not None and str(cell).strip()]
         lead = filled[0].strip() if filled and isinstance(filled[0], str) else ""
-        if _SUMMARY.fullmatch(lead) and lead not in categories and not namesakes[place]:
+        is_a_name = lead in categories or namesakes[place] or _is_a_person(lead, columns, place)
+        if _SUMMARY.fullmatch(lead) and not is_a_name:
             column = frame.to_series(frame.row(place).index(filled[0]))
             flags[place] |= (column == filled[0]).sum() == 1  # else a label, as "average" can be
         elif len(filled) < frame.width and place > 2:
@@ -53,6 +54,14 @@ def summaries(
         if not flags[place] and len(filled) > 1:
             break
     return flags, namesakes
+
+
+def _is_a_person(lead: str, columns: Mapping[str, Column], place: int) -> bool:
+    """Whether "Max" or "Min" heads a row that does not hold the extremes of those above it."""
+    extreme = {"max": pl.Series.max, "min": pl.Series.min}.get(lead.lower())
+    numbers = [each.values for each in columns.values() if each.kind == "number"]
+    filled = [values for values in numbers if values[place] is not None]
+    return extreme is not None and any(extreme(each[:place]) != each[place] for each in filled)
 
 
 def _are_totals(

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from backscope.data.matching import FACTORS
 from backscope.errors import InputError
+from backscope.inputs.matching import FACTORS
 from backscope.wording import listed
 
 # Units as they follow a number or stand under a column's name.
@@ -13,12 +13,19 @@ KNOWN = (
     r"|gbp|[kmgt]b|(second|minute|hour|day|year|metre|meter|degree|volt|watt|gram)s"
     r"|(milli|kilo|micro)\w+|celsius|kelvin|percent)"
 )
-_SIGN = r"^([-+(]?)\s*(\p{Sc})\s*([-\d.,])|([\d.,])\s*(\p{Sc})$"
-_MEASURE = (
-    r"^(?<number>[-+(]?[.,]?\d[\d.,'’ eE+-]*?)(?<gap>\s*)(?<unit>[\p{L}%°‰][\p{L}/]*(?:\^?[23])?)$"
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CHF|CNY|INR|AUD|CAD|BRL|SEK|NOK|DKK|PLN|Rs\.?|kr\.?"
+_SIGN = rf"^([-+(]?)\s*({_CURRENCY})\s*([-(\d.,])|([\d.,])\s*(\p{{Sc}})$"
+_WORD = r"[\p{L}%°‰][\p{L}/]*(?:\^?[23])?"
+MEASURE = (
+    r"^(?<number>[-+(]?[.,]?\d[\d.,'’ eE+-]*?)(?<gap>\s*)"
+    rf"(?<unit>(?:(?:sq|cu|fl)\.? )?{_WORD})$"
 )
 _ORDINALS = ("st", "nd", "rd", "th")
 _SMALL_UNITS = tuple("mgshlk%°‰")  # of one letter; after any other, a small whole number is a label
+
+
+class SeveralUnits(InputError):
+    """A few such values, as in 512GB and 1TB, can still be categories."""
 
 
 def without_currency(cells: pl.Series) -> tuple[pl.Series, str]:
@@ -38,19 +45,22 @@ def without_currency(cells: pl.Series) -> tuple[pl.Series, str]:
 def without_unit(cells: pl.Series, bare: int, trained: str) -> tuple[pl.Series, str]:
     """The cells without the unit that most of them share, and that unit.
 
-    The column has `bare` more cells that are numbers alone. `trained` is its unit in training.
+    The column has `bare` more cells that are numbers alone, other than zero. `trained` is its
+    unit in training.
     """
-    measures = cells.str.extract_groups(_MEASURE).struct.unnest().drop_nulls()
+    measures = cells.str.extract_groups(MEASURE).struct.unnest().drop_nulls()
     units = measures["unit"]
     if units.is_empty():
         return cells, ""
     known = units.filter(units.str.contains(f"^(?:{KNOWN}|k|bn)$") & ~units.str.contains("^[A-Z]$"))
     if known.n_unique() > 1 and 2 * (len(known) + bare) > len(cells) + bare:
-        raise InputError(
+        raise SeveralUnits(
             f"the values are in several units ({listed(known.unique().sort())}); convert them to "
             "one."
         )
     unit = str(units.mode().min())
+    if bare and (unit in ("%", "‰") or trained in FACTORS) and (units == unit).sum() >= bare:
+        raise InputError(f"some values are in {unit} and some are bare numbers; write them alike.")
     if trained in units and not (bare and trained in FACTORS):
         unit = trained
     elif trained and len(known):  # however few they are, the model must not take them for its own

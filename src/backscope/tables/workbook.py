@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from backscope import limits
-from backscope.data.values import check_bytes, check_size
 from backscope.errors import InputError, one_of
+from backscope.inputs.values import check_bytes, check_size
 from backscope.tables.cells import Cells, by_place, tabled
 from backscope.tables.heading import HEAD_ROWS, find_header, header_notes, is_value
 

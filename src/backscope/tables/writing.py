@@ -3,7 +3,8 @@
 import datetime
 import decimal
 import io
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,8 +34,8 @@ _SHEET_FORMATS = {
 Added = Mapping[str, pl.Series]
 
 
-def write_table(cells: Cells, added: Added, path: PathLike, numeric: Collection[str] = ()) -> None:
-    """In the format that `path` ends with. The `numeric` columns are known to hold numbers."""
+def write_table(cells: Cells, added: Added, path: PathLike, numbers: Added) -> None:
+    """In the format that `path` ends with. `numbers` are columns as they were read."""
     kind = one_of("table format", Path(path).suffix.lower(), FORMATS)
     if kind == ".xlsx" and (rows := len(cells.frame)) > _SHEET_ROWS:
         raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows, not {rows:,}; write .csv.")
@@ -45,7 +46,7 @@ def write_table(cells: Cells, added: Added, path: PathLike, numeric: Collection[
         # Made in memory, since both libraries turn a failed write into errors of their own.
         made = io.BytesIO()
         if kind == ".xlsx":
-            _write_sheet(cells, added, numeric, made)
+            _write_sheet(cells, added, numbers, made)
         else:
             typed = {name: _typed(cells, name) for name in cells.names}
             _named(typed | dict(added)).write_parquet(made)
@@ -132,7 +133,7 @@ def _typed(cells: Cells, name: str) -> pl.Series:
     return pl.Series(values, strict=False) if len(kinds) == 1 else _without_midnight(cells, name)
 
 
-def _for_a_sheet(cells: Cells, name: str, numeric: bool) -> list[Any]:
+def _for_a_sheet(cells: Cells, name: str, read: pl.Series | None) -> list[Any]:
     if cells.is_text is not None:
         return _values(cells, name)
     column = cells[name]
@@ -141,18 +142,22 @@ def _for_a_sheet(cells: Cells, name: str, numeric: bool) -> list[Any]:
         short = column.str.count_matches(r"\d") <= _SHEET_DIGITS
         if (column.str.contains(_PLAIN_NUMBER) & short).all():
             return numbers.to_list()
-        if numeric and not column.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$|^-?0\d|^\d{16}").any():
-            pairs = zip(numbers.fill_nan(None), column, strict=True)
-            return [text if number is None else number for number, text in pairs]
+        if read is not None:  # but not yes and no, codes with a leading zero, or long ones
+            same = (column.str.contains(r"^\s*[-+]?([1-9]|0([.,]|$))") & short).fill_null(False)
+            cells_and_values = zip(column, read, same, strict=True)
+            return [
+                value if use and value is not None else text
+                for text, value, use in cells_and_values
+            ]
     return (column if column.dtype == pl.Duration else _flat(column)).to_list()
 
 
-def _write_sheet(cells: Cells, added: Added, numeric: Collection[str], file: IO[bytes]) -> None:
+def _write_sheet(cells: Cells, added: Added, numbers: Added, file: IO[bytes]) -> None:
     import xlsxwriter
 
-    columns = {name: _for_a_sheet(cells, name, name in numeric) for name in cells.names}
+    columns = {name: _for_a_sheet(cells, name, numbers.get(name)) for name in cells.names}
     columns |= {name: column.to_list() for name, column in added.items()}
-    with xlsxwriter.Workbook(file, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         sheet = book.add_worksheet()
         formats = {kind: book.add_format({"num_format": f}) for kind, f in _SHEET_FORMATS.items()}
         for place, (name, values) in enumerate(columns.items()):
@@ -171,7 +176,9 @@ def _write_sheet(cells: Cells, added: Added, numeric: Collection[str], file: IO[
 
 
 def _needs_text(value: Any) -> bool:
-    """Whether a sheet would change the value: it has no long numbers, zones or early dates."""
+    """Whether a sheet would change the value: it has no NaN, long numbers, zones or early dates."""
+    if isinstance(value, float):
+        return not math.isfinite(value)
     if isinstance(value, int):
         return len(str(abs(value))) > _SHEET_DIGITS
     if isinstance(value, decimal.Decimal):

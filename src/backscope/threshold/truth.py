@@ -13,8 +13,8 @@ import numpy as np
 from backscope import limits
 from backscope.arrays import Flags, Floats, Values, sealed
 from backscope.data.dataset import Data
-from backscope.data.values import as_array
 from backscope.errors import InputError
+from backscope.inputs.values import as_array
 from backscope.threshold.boolean import corners, tabulated
 from backscope.wording import counted, listed
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Floats, Ints, sealed
-from backscope.data.values import as_array, as_numbers
 from backscope.errors import InputError
+from backscope.inputs.values import as_array, as_numbers
 from backscope.threshold.learning import Learning, learn
 from backscope.threshold.separating import decide
 from backscope.threshold.truth import Truth, bracketed, plain

@@ -5,8 +5,8 @@ import numpy as np
 from backscope.arrays import Floats, fixed_sample
 from backscope.brokenline.intervals import Intervals
 from backscope.brokenline.line import BrokenLine
-from backscope.data.values import as_numbers
 from backscope.errors import InputError
+from backscope.inputs.values import as_numbers
 from backscope.views.axes import span
 from backscope.views.scene import Axis, Dots, Lines, Mark, Panel
 from backscope.views.style import FAINT, INK, MUTED, NEGATIVE, PAPER, VALUE

@@ -4,6 +4,7 @@ Whatever a row does not tell, by a gap or by a category that training never saw,
 training rows' mean. For categories that is their shares, which favours none of them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints
-from backscope.data.inputs import InputColumn, InputTable
-from backscope.data.matching import check_alike, folded
-from backscope.data.values import check_size
-from backscope.errors import InputError
+from backscope.errors import InputError, unknown
+from backscope.inputs.columns import InputColumn, InputTable
+from backscope.inputs.matching import check_alike, folded, folded_name
+from backscope.inputs.values import check_size
 from backscope.wording import counted, listed
 
 FEW_CATEGORIES = 20  # up to this many, each gets an input however rare it is
@@ -125,17 +126,28 @@ class Encoding:
             means += [float(gaps.mean())] * part.marked
         return replace(self, means=tuple(means))
 
-    def matched(self, table: InputTable) -> InputTable:
-        """The table's columns in this encoding's order: by name, or failing that, as they come."""
-        places = {column.name: place for place, column in enumerate(table.columns)}
-        if len(places) == len(table.columns) and places.keys() >= set(self.column_names):
-            table = table.only([places[name] for name in self.column_names])
-        elif len(table.columns) != len(self.parts):
+    def places_among(self, names: Sequence[str]) -> list[int]:
+        """Where its columns are: by name, or if no name is shared, as they come."""
+        if tuple(names) == self.column_names:
+            return list(range(len(names)))
+        places = {folded_name(name): place for place, name in enumerate(names)}
+        places |= {name: place for place, name in enumerate(names)}
+        found = [places.get(name, places.get(folded_name(name))) for name in self.column_names]
+        known = [place for place in found if place is not None]
+        if len(known) == len(found):
+            return known
+        if known:
+            raise unknown("column", self.column_names[found.index(None)], names)
+        if len(names) != len(found):
             raise InputError(
-                f"The network takes {counted(len(self.parts), 'column')} "
-                f"({listed(self.column_names)}), but x has {len(table.columns):,} "
-                f"({listed(places)})."
+                f"The network takes {counted(len(found), 'input column')} "
+                f"({listed(self.column_names)}), but x has {len(names):,}."
             )
+        return list(range(len(names)))
+
+    def matched(self, table: InputTable) -> InputTable:
+        """The table's columns in this encoding's order, if they mean what they did in training."""
+        table = table.only(self.places_among([column.name for column in table.columns]))
         if table.columns != self.columns:
             for wanted, found, cells in zip(
                 self.columns, table.columns, table.cells.T, strict=True

@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,19 +11,16 @@ import polars as pl
 from backscope import limits
 from backscope.arrays import Flags, Values, sealed
 from backscope.data.dataset import Data
-from backscope.data.inputs import InputColumn, InputTable
-from backscope.data.values import as_numbers
-from backscope.errors import InputError, checks_keywords, one_of
+from backscope.errors import InputError, checks_keywords
 from backscope.files import file_id
 from backscope.forking import with_working_polars
-from backscope.tables.choosing import default_inputs, default_target, flaw_of_text
+from backscope.tables.choosing import default_inputs, default_target
 from backscope.tables.columns import Column, Interpreter, with_one_spelling
-from backscope.tables.dates import ORDERS
-from backscope.tables.formats import Source, contents_of, read_cells
+from backscope.tables.formats import Source, contents_of
+from backscope.tables.interpreting import input_table, interpreter, notes_on, respelt
 from backscope.tables.rows import usable_rows
 from backscope.wording import listed
 
-_MOST_RESPELLINGS = 3  # that are told for one input
 Columns = str | int | Iterable[str | int] | None
 Markers = str | float | Iterable[str | float] | None
 
@@ -98,19 +94,15 @@ def _read(
         )
     targets = {name: _target(table, name, classes) for name in y_names}
     for name, column in inputs.items():
-        if column.kind == "label" and (flaw := flaw_of_text(column)):
-            raise _holds_text(name, column, f"an input needs categories, not {flaw}")
+        if column.kind == "label" and column.flaw:
+            raise _holds_text(name, column, f"an input needs categories, not {column.flaw}")
     for name, column in targets.items():
         if column.kind == "label" and (classes is False or len(targets) > 1):
             raise _holds_text(name, column, "numbers are needed")
     usable, dropped = usable_rows(table, inputs, targets)
-    for name, column in inputs.items():
-        if column.kind == "label" and column.values.dtype == pl.String:
-            labels, respelt = with_one_spelling(column.values)
-            inputs[name] = replace(column, values=labels)
-            notes += respelt[:_MOST_RESPELLINGS]
-    given_y, respelt = _target_values(targets, usable, classes)
-    notes = [*cells.notes, *notes, *notes_on(inputs | targets), *dropped, *respelt]
+    inputs, merged = respelt(inputs)
+    given_y, relabelled = _target_values(targets, usable, classes)
+    notes = [*cells.notes, *notes, *merged, *notes_on(inputs | targets), *dropped, *relabelled]
     data = Data(
         input_table(table, inputs, usable), given_y, y_names=y_names, classes=classes, notes=notes
     )
@@ -119,49 +111,6 @@ def _read(
     if all(column.values.dtype.is_float() for column in inputs.values()):
         return data
     return data.replacing(given_x=sealed(_side_by_side(_arrays(inputs, usable))))
-
-
-def interpreter(
-    source: Source,
-    trained: Sequence[InputColumn] = (),
-    *,
-    missing: Sequence[str] = (),
-    decimal: str | None = None,
-    date_order: str | None = None,
-    **layout: Any,
-) -> Interpreter:
-    """For a file, which must have the columns that a model was `trained` on, by their names."""
-    cells = read_cells(source, decimal=decimal, **layout)
-    if decimal not in (None, ".", ","):
-        raise InputError(f"decimal must be '.' or ',', but it is {decimal!r}.")
-    order = None if date_order is None else one_of("date order", str(date_order).lower(), ORDERS)
-    known = {cells.find(column.name, loosely=False): column for column in trained}
-    return Interpreter(cells, decimal, order, missing, known)
-
-
-def input_table(table: Interpreter, inputs: Mapping[str, Column], usable: Flags) -> InputTable:
-    columns, cells = [], np.empty((int(usable.sum()), len(inputs)))
-    for (name, column), into in zip(inputs.items(), cells.T, strict=True):
-        values, notation = column.values.filter(usable), column.notation
-        notation = replace(
-            notation,
-            decimal=notation.decimal or (table.file_mark if column.kind == "number" else None),
-            separator=table.cells.separator,
-            missing=(*table.missing, *notation.missing),
-        )
-        if column.kind == "label":
-            texts = values.cast(pl.String).drop_nulls().unique().sort().to_list()
-            codes = values.cast(pl.String).cast(pl.Enum(texts)).to_physical()
-            into[:] = codes.cast(pl.Float64).to_numpy()
-            columns.append(InputColumn(name, "category", tuple(texts), notation))
-        else:
-            into[:] = as_numbers("x", values.to_numpy(), gaps=True)[0][:, 0]
-            columns.append(InputColumn(name, column.kind, notation=notation))
-    return InputTable(tuple(columns), cells)
-
-
-def notes_on(columns: Mapping[str, Column]) -> list[str]:
-    return [f"In column {name!r}, {note}." for name, each in columns.items() for note in each.notes]
 
 
 def _several(given: object) -> list[object]:

@@ -15,8 +15,8 @@ def check_not_the_data(path: PathLike, data: Data) -> None:
     target = Path(path)
     if target.is_file() and (file_id(target) == data.file_id or _has_the_columns(target, data)):
         raise InputError(
-            f"Writing {path} would overwrite the data that the model was trained on; choose "
-            "another name."
+            f"Writing {path} would overwrite the data that the model was trained on, or other rows "
+            "with its columns; choose another name."
         )
 
 
@@ -26,5 +26,6 @@ def _has_the_columns(path: Path, data: Data) -> bool:
     from backscope.tables.formats import column_names  # Polars is slow to import
 
     layout = {key: data.source[key] for key in data.source.keys() & {"header", "sheet", "encoding"}}
-    names, used = set(column_names(path, **layout)), {*data.encoding.column_names, *data.y_names}
-    return names >= used and not any(name.startswith(PREDICTED) for name in names - used)
+    names, inputs = set(column_names(path, **layout)), set(data.encoding.column_names)
+    added = names - inputs - set(data.y_names)
+    return names >= inputs and not any(name.startswith(PREDICTED) for name in added)

@@ -1,9 +1,10 @@
 """Whether a column of new rows means what a column of the training rows meant."""
 
+import re
 import unicodedata
 
-from backscope.data.inputs import InputColumn
 from backscope.errors import InputError
+from backscope.inputs.columns import InputColumn
 
 CLOCK = "h:mm:ss"  # the unit of a duration, which is read as days
 # A bare number may or may not have been multiplied out: is 0.05 the same as 5%, or as 0.05%?
@@ -12,7 +13,13 @@ _KINDS = {"number": "numbers", "date": "dates", "category": "text"}
 
 
 def folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+    """A category, without what saving it in another way could change."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+    return re.sub(r"^0+(?=\d+$|\d:)|(?<=\d)\.0+$|(?<=\d:\d\d):00$", "", text)
+
+
+def folded_name(name: str) -> str:
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def check_alike(trained: InputColumn, found: InputColumn) -> None:

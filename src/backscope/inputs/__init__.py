@@ -1,0 +1,1 @@
+"""The user's input columns, and their encoding as a network's inputs."""
