@@ -14,7 +14,7 @@ import numpy as np
 from timing import show
 
 import backscope as bs
-from backscope.doctor.case import step_cost
+from backscope.training.cost import step_seconds
 
 FIRST_SEED = 10_000
 
@@ -93,14 +93,14 @@ def blind_searches(setup, run, budget, rng):
             trial = draw()
             steps = min(
                 trial.options["steps"],
-                int(1e9 * left / step_cost(trial.having(steps=0).train().task)) + 1,
+                int(left / step_seconds(trial.having(steps=0).train().task)) + 1,
             )
             runs.append(trial.having(steps=steps).train())
-            left -= steps * step_cost(runs[-1].task) / 1e9 + 0.001
+            left -= steps * step_seconds(runs[-1].task) + 0.001
         return min(runs, key=lambda each: each.held_out_loss or each.loss)
 
     longer = (
-        run if run.ended == "diverged" else bs.resume(run, int(1e9 * budget / step_cost(run.task)))
+        run if run.ended == "diverged" else bs.resume(run, int(budget / step_seconds(run.task)))
     )
     return {
         "restarting": best(restart),

@@ -200,6 +200,4 @@ def test_a_batch_shared_by_two_threads_matches_pytorch(batch):
     check_against_pytorch(start, data, batch, "squared", {"optimizer": "adam"}, steps=4)
     run = bs.train(start, data, steps=70, batch_size=batch)
     np.testing.assert_array_equal(bs.explain(run, 69).after.parameters, run.at(69).parameters)
-    assert bs.train(start, data, steps=69, batch_size=batch).loss == run.task.loss(
-        run.machine_at(69)
-    )
+    assert bs.train(start, data, steps=69, batch_size=batch).loss == run.descent_at(69).loss()

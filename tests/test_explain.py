@@ -64,7 +64,7 @@ def test_the_written_arithmetic_is_right():
     assert len(sums) == 5 + 12 + 5  # net inputs, pulls and deltas
     for working, result in sums:
         assert eval(working.replace("×", "*")) == pytest.approx(float(result), rel=2e-3, abs=1e-4)
-    assert "Adam does not follow" in text
+    assert "Adam keeps running means" in text
 
 
 def events(name, kind, **options):

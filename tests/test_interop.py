@@ -94,7 +94,7 @@ def test_a_pytorch_model_predicts_the_same():
     model = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), inner, nn.Linear(4, 2), nn.Softmax(1))
     expected = model.double().eval()(torch.tensor(X)).detach()
     np.testing.assert_allclose(bs.from_torch(model).predict(X), expected, atol=1e-12)
-    for stranger in nn.GELU(), nn.BatchNorm1d(4), nn.LeakyReLU(0.2), nn.Softmax(0):
+    for stranger in nn.Mish(), nn.BatchNorm1d(4), nn.Softmax(0):
         with pytest.raises(bs.InputError, match=type(stranger).__name__):
             bs.from_torch(nn.Sequential(nn.Linear(3, 4), stranger))
 

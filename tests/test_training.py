@@ -209,7 +209,7 @@ def test_bad_input_names_its_cause(call, message):
 def test_replays_of_long_data_do_not_disturb_each_other():
     data = bs.sample("x", points=25_000)
     runs = [bs.train(bs.mlp([1, 1]), data, passes=3, batch_size=99, seed=seed) for seed in (0, 1)]
-    machines = [run.machine_at(step) for run in runs for step in (5, 400)]
+    machines = [run.descent_at(step).machine for run in runs for step in (5, 400)]
     for step in 450, 700:
         for index, machine in enumerate(machines):
             machine.advance([step])

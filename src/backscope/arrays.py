@@ -29,3 +29,8 @@ def fixed_sample(count: int, most: int) -> Ints:
 def one_hot(places: Values, outputs: int) -> Floats:
     """The targets for classes at these places: an output for each, or one for the second of two."""
     return np.asarray(places.reshape(-1, 1) == np.arange(outputs) + (outputs == 1), np.float64)
+
+
+def evenly_spaced(count: int, most: int) -> Ints:
+    """At most `most` of `count` places, from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, most).round().astype(np.int64))

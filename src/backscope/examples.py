@@ -1,7 +1,7 @@
 """Named runs from the two sources: an article on hinge networks, and a lecture."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from backscope.data.formula import sample
 from backscope.errors import one_of
 from backscope.network.building import hinge, mlp
 from backscope.network.network import Network
+from backscope.training.options import Options, overridden, takes_options
+from backscope.training.recording import Progress
 from backscope.training.run import Run
 from backscope.training.training import train
 from backscope.wording import Table, number
@@ -120,15 +122,22 @@ EXAMPLES = {
 }  # fmt: skip
 
 
-def example(name: str, sample_seed: int = CHOSEN_SAMPLE, **options: Any) -> Run:
+@takes_options
+def example(
+    name: str,
+    sample_seed: int = CHOSEN_SAMPLE,
+    *,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> Run:
     """Train the example called `name`. `options` replace its own settings.
 
     >>> example("one-neuron").network.origins.round(1)
     array([1.])
     """
     chosen = EXAMPLES[one_of("example", name, EXAMPLES)]
-    own = chosen.options | ({"steps": None} if options.get("passes") is not None else {})
-    return train(chosen.start, chosen.data(sample_seed), **own | options)
+    settings = overridden(chosen.options, options)
+    return train(chosen.start, chosen.data(sample_seed), progress=progress, **settings)
 
 
 def distance_from_reported(name: str, run: Run) -> float:

@@ -1,5 +1,9 @@
 """The largest input that is accepted. Anything larger is refused before it is allocated."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 ROWS = 50_000_000
 COLUMNS = 10_000
 CELLS = 500_000_000  # rows times chosen columns
@@ -20,8 +24,26 @@ COUNTED_INPUTS = 6  # of the threshold functions that are counted
 PERCEPTRON_STEPS = 1_000_000
 LAB_UPLOAD_BYTES = 10_000_000
 LAB_UPLOADS = 32  # held in memory at once
+LAB_TABLE_BYTES = 200_000_000  # unpacked
 LAB_ROWS = 100_000
 LAB_CELLS = 10_000_000
 LAB_PARAMETERS = 5_000
 LAB_WORK = 5_000_000_000  # of one run: steps x (parameters + 20) x (batch + 8)
 LAB_MAP_WORK = 20_000_000_000  # of all the runs of a basin map
+
+_lowered: ContextVar[dict[str, int]] = ContextVar("lowered limits")
+
+
+def in_force(name: str) -> int:
+    """The limit of this name, as it stands for the present thread or task."""
+    return int(_lowered.get({}).get(name, globals()[name]))
+
+
+@contextmanager
+def lowered(**values: int) -> Iterator[None]:
+    """Lower some limits for the work inside the `with`, and for nothing else in the process."""
+    token = _lowered.set(values)
+    try:
+        yield
+    finally:
+        _lowered.reset(token)

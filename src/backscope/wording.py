@@ -30,6 +30,11 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def either(items: Iterable[object], most: int = 20) -> str:
+    """'a, b or c'."""
+    return " or ".join(listed(items, most).rsplit(" and ", 1))
+
+
 def shortened(text: str, most: int) -> str:
     """Long names often differ only at their end, so it is the middle that goes."""
     return text if len(text) <= most else f"{text[: most - 1 - most // 3]}…{text[-(most // 3) :]}"

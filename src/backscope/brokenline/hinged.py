@@ -6,6 +6,7 @@ import numpy as np
 
 from backscope.arrays import Floats
 from backscope.brokenline.witness import best_hinge
+from backscope.network.building import hinge
 from backscope.network.network import Network
 
 SEARCHED, WIDEST = 30, 1_000  # neurons: that are placed by the search, and in all
@@ -23,7 +24,8 @@ def best_network(like: Network, x: Floats, y: Floats) -> Network:
     if neurons > SEARCHED:  # the others go between the data's quantiles
         shares = np.linspace(0, 1, neurons - SEARCHED + 2)[1:-1]
         origins = np.concatenate([origins, np.quantile(x, shares)])
-        ramps = np.column_stack([np.maximum(x[:, None] - origins, 0), np.full(len(x), biased)])
+        outs = hinge(weights=np.ones(neurons), biases=-origins).activity(x[:, None])[0]
+        ramps = np.column_stack([outs, np.full(len(x), biased)])
         *slopes, constant = np.linalg.lstsq(ramps, y, rcond=1e-9)[0]
         weights = np.array(slopes)
     origins = np.where(weights == 0, np.linspace(x.min(), x.max(), neurons + 2)[1:-1], origins)

@@ -10,6 +10,8 @@ from backscope.arrays import Floats, sealed
 from backscope.brokenline.optimum import optimum, room_for
 from backscope.brokenline.sample import Constraints, Sample, rows_of
 from backscope.errors import real, whole
+from backscope.network.building import hinge
+from backscope.network.network import Network
 
 _FAR = 1e6  # origins are sought up to this many widths of the data to its left
 
@@ -24,6 +26,10 @@ class BestHinge:
     sse: float
     lower_bound: float
     proved: bool
+
+    @property
+    def network(self) -> Network:
+        return hinge(weights=self.weights, biases=-self.origins, output_bias=self.output_bias)
 
 
 def best_hinge(

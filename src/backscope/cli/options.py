@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, make_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_origin
 
 from cyclopts import Parameter
 
 import backscope as bs
 from backscope.errors import InputError
-
-if TYPE_CHECKING:
-    from backscope.training.recipe import Options
+from backscope.methods.activations import ACTIVATIONS
+from backscope.training.options import OPTIONS
+from backscope.wording import either
 
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Json = Annotated[Flag, Parameter(name="--json", help="Print the result as JSON.")]
@@ -20,6 +21,10 @@ Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 File = Annotated[
     str | None, Parameter(allow_leading_hyphen=True, help="A table, or - for standard input.")
 ]
+_ACTIVATION_HELP = (
+    f"{either(name for name, each in ACTIVATIONS.items() if not each.shares_out)}; one, or one a "
+    "layer. Settings go in brackets: 'sigmoid(gain=2, low=-1)', 'leaky-relu(0.2)'."
+)
 
 
 def given(options: Any) -> dict[str, Any]:
@@ -95,8 +100,7 @@ class Net:
     "A hinge network with this many neurons."
     hidden: Annotated[list[int] | None, Parameter(consume_multiple=True)] = None
     "A layered network with hidden layers of these sizes."
-    activation: Several = None
-    "relu, leaky-relu, sigmoid, 'sigmoid(gain=2, low=-1)', tanh, sine or linear."
+    activation: Annotated[Several, Parameter(help=_ACTIVATION_HELP)] = None
     output: str | None = None
     "The output layer's activation; softmax is also offered."
     init: str | None = None
@@ -132,48 +136,27 @@ class Net:
         return bs.mlp([suited.sizes[0], *hidden, suited.sizes[-1]], **settings)
 
 
-@Parameter(name="*", group="Training (what is left out is chosen)")
-@dataclass(frozen=True, kw_only=True)
-class Length:
-    steps: int | None = None
-    "Take exactly this many updates."
-    passes: int | None = None
-    "Or this many passes over the rows."
-    until: float | None = None
-    "End once the loss is this low."
+def training_group(names: Iterable[str], compared: Collection[str] = ()) -> Any:
+    """A group with a flag for each of these options. The `compared` take several values."""
+    fields = []
+    for name in names:
+        option = OPTIONS[name]
+        kind, told = option.command, option.help.replace("`", "")
+        if name in compared:
+            kind, told = list[kind], f"{told} Several values are compared."  # type: ignore[valid-type]
+        several = get_origin(kind) is list
+        flag = Parameter(help=told, consume_multiple=several or None)
+        fields.append((name, Annotated[kind | None, flag], None))
+    group = make_dataclass("Training", fields, frozen=True, kw_only=True)
+    group.__module__ = __name__  # or Cyclopts takes it for a built-in type, with no fields
+    return Parameter(name="*", group="Training (what is left out is chosen)")(group)
 
 
-@Parameter(name="*", group="Training (what is left out is chosen)")
-@dataclass(frozen=True, kw_only=True)
-class Training(Length):
-    learning_rate: float | None = None
-    "In training units."
-    halving: int | None = None
-    "The steps after which the rate has fallen by half."
-    optimizer: str | None = None
-    "adam or sgd."
-    momentum: float | None = None
-    "For sgd."
-    batch_size: int | str | None = None
-    "Rows a step, or full."
-    loss: str | None = None
-    "squared, half-squared, absolute or cross-entropy."
-    weight_decay: float | None = None
-    "Times each parameter, added to its gradient."
-    frozen: Several = None
-    "Such as biases, 'weights[0]' or 'biases[0][2]'."
-    held_out: float | None = None
-    "The share of rows kept from training."
-    scale: bool | None = None
-    "Whether to scale the data."
-    shuffle: bool | None = None
-    "Whether each pass takes a new order."
-    seed: int | None = None
-    "Of the start, the order and the held-out rows."
-    start_seed: int | None = None
-    "Of the start alone."
-    order_seed: int | None = None
-    "Of the order alone."
+if TYPE_CHECKING:
 
-    def options(self) -> Options:
-        return given(self)  # type: ignore[return-value]
+    class Training: ...
+
+    class Length: ...
+
+else:
+    Training, Length = training_group(OPTIONS), training_group(["steps", "passes", "until"])

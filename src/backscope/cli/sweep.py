@@ -22,27 +22,26 @@ from backscope.cli.options import (
     Json,
     Net,
     Several,
-    Training,
     data_from,
     given,
+    training_group,
 )
 from backscope.cli.output import Output, progress
 from backscope.errors import InputError, extra, real, whole
+from backscope.training.options import COMPARED, OPTIONS, overridden
 
 if TYPE_CHECKING:
     from backscope.insight.endings import Endings
 
-Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True)]
 Sizes = Annotated[list[int] | None, Parameter(consume_multiple=True)]
 
 
-@Parameter(name="*", group="Training (what is left out is chosen)")
-@dataclass(frozen=True, kw_only=True)
-class Rates(Training):
-    learning_rate: Numbers = None  # type: ignore[assignment]
-    "One value, or several to compare."
-    momentum: Numbers = None  # type: ignore[assignment]
-    "For sgd. One value, or several to compare."
+if TYPE_CHECKING:
+
+    class Compared: ...
+
+else:
+    Compared = training_group(OPTIONS, COMPARED)
 
 
 @Parameter(name="*", group="What to vary (all are crossed)")
@@ -80,7 +79,7 @@ def sweep(
     columns: Columns = Columns(),
     formula: Formula = Formula(),
     net: Net = Net(),
-    training: Rates = Rates(),
+    training: Compared = Compared(),
     good_enough: float | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -115,7 +114,7 @@ def sweep(
     if out and not files:
         raise InputError("Give --out or --no-files, not both.")
     axes, options = varying.axes(), given(training)
-    options |= {n: options[n][0] for n in SETTINGS if len(options.get(n, ())) == 1}
+    options |= {n: options[n][0] for n in COMPARED if len(options.get(n, ())) == 1}
     weights_vary = bool(axes.keys() - set(SETTINGS))
     network: bs.Shape | bs.Network
     if (earlier := _earlier(source, columns, formula)) is None:
@@ -127,7 +126,7 @@ def sweep(
     kept = isinstance(network, bs.Network) and not varying.jitter
     once = weights_vary or (kept and bool(axes))
     starts = (1 if once else 256) if varying.starts is None else varying.starts
-    if earlier and kept and starts > 1 and training.shuffle is None:
+    if earlier and kept and starts > 1 and "shuffle" not in given(training):
         options["shuffle"] = True  # or the starts would all be one run
     folder = (out or _new_folder(source)) if files else None
     with Output(json, source, net.start, data=data) as output:
@@ -199,15 +198,11 @@ def _inherited(
     axes: dict[str, Any],
 ) -> tuple[bs.Shape | bs.Network, bs.Data, dict[str, Any]]:
     """An earlier run's network and options, except what the user's own replace."""
-    replaces = {
-        "passes": ["steps"],
-        "learning_rate": ["halving"],
-        "momentum": ["optimizer"],
-        "optimizer": ["momentum"],
-        "seed": ["start_seed", "order_seed"],
+    options = {
+        name: value
+        for name, value in overridden(recipe, options | axes).items()
+        if name not in axes
     }
-    dropped = {old for new in (*options, *axes) for old in (new, *replaces.get(new, ()))}
-    options = {name: value for name, value in recipe.items() if name not in dropped} | options
     if given(net).keys() - {"init", "init_size"}:
         network = net.suited_to(data)
     elif keep and not given(net):

@@ -23,7 +23,7 @@ def train(
     network = net.suited_to(data)
     folder = writing.folder("formula" if file is None else Path(file).stem.lstrip("-") or "input")
     with Output(writing.json, file, net.start) as output:
-        options = training.options()
+        options = given(training)
         run = trained(output, folder, lambda bar: bs.train(network, data, progress=bar, **options))
         conclude(output, folder, run, writing)
 

@@ -82,24 +82,25 @@ _operator(operator.lt, lambda builder, a, b: builder.fcmp_ordered("<", a, b), ty
 _operator(operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), types.boolean)
 
 
+def call_llvm(builder: Any, name: str, values: list[Any]) -> Any:
+    """Emit one of LLVM's own functions of floats, or of vectors of them."""
+    result = values[0].type
+    suffix = f"v{result.count}f64" if isinstance(result, ir.VectorType) else "f64"
+    shape = ir.FunctionType(result, [result] * len(values))
+    function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.{suffix}")
+    return builder.call(function, values)
+
+
 def _llvm(name: str, *kinds: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        values = _alike(context, builder, values, signature.args)
-        result = values[0].type
-        suffix = f"v{result.count}f64" if isinstance(result, ir.VectorType) else "f64"
-        shape = ir.FunctionType(result, [result] * len(values))
-        function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.{suffix}")
-        return builder.call(function, values)
+        return call_llvm(builder, name, _alike(context, builder, values, signature.args))
 
     return _widest(*kinds)(*kinds), lower
 
 
 fma = intrinsic(lambda context, a, b, c: _llvm("fmuladd", a, b, c))  # a * b + c
-magnitude = intrinsic(lambda context, a: _llvm("fabs", a))
 sqrt = intrinsic(lambda context, a: _llvm("sqrt", a))
 log = intrinsic(lambda context, a: _llvm("log", a))
-sin = intrinsic(lambda context, a: _llvm("sin", a))
-cos = intrinsic(lambda context, a: _llvm("cos", a))
 
 
 def _where(context: Any, test: Any, yes: Any, no: Any) -> Any:
@@ -110,17 +111,6 @@ def _where(context: Any, test: Any, yes: Any, no: Any) -> Any:
         return builder.select(values[0], *(spread(context, builder, *c, result) for c in choices))
 
     return result(test, yes, no), lower
-
-
-def _as_exponent(context: Any, kind: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = ir.IntType(64)
-        bits = ir.VectorType(bits, kind.width) if isinstance(kind, Lanes) else bits
-        return builder.bitcast(
-            builder.shl(builder.bitcast(values[0], bits), bits(52)), values[0].type
-        )
-
-    return kind(kind), lower
 
 
 def _fold(context: Any, kind: Lanes) -> Any:
@@ -135,5 +125,4 @@ def _fold(context: Any, kind: Lanes) -> Any:
 
 
 where = intrinsic(_where)  # yes if test else no, lane by lane
-as_exponent = intrinsic(_as_exponent)  # the float whose exponent is the argument's lowest bits
 fold = intrinsic(_fold)  # the first half of the lanes plus the second half

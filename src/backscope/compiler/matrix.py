@@ -50,6 +50,12 @@ def _fields(builder: Any, matrix: Any) -> list[Any]:
     return [builder.extract_value(matrix, index) for index in range(len(_FIELDS))]
 
 
+def start_and_size(builder: Any, matrix: Any) -> tuple[Any, Any]:
+    """Emit where a dense matrix starts, and how many numbers it has."""
+    start, rows, columns, _, _ = _fields(builder, matrix)
+    return start, builder.mul(rows, columns)
+
+
 def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     start, _, _, row_stride, column_stride = _fields(builder, values[0])
     i, j = cgutils.unpack_tuple(builder, values[1])

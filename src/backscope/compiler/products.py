@@ -5,16 +5,24 @@ member of a sweep, trained again by itself, gets the same bits.
 """
 
 from backscope.compiler.blas import gemm
-from backscope.compiler.compiling import inlined
+from backscope.compiler.compiling import inlined, pasted
 from backscope.compiler.lanes import Number, fma, fold
-from backscope.compiler.matrix import Matrix, adjacent, block, grouped, packed
+from backscope.compiler.matrix import Matrix, adjacent, grouped, packed
+
+
+@pasted
+def set_product(c: Matrix, a: Matrix, b: Matrix, wide: int) -> None:
+    """c = a @ b. A `wide` product goes to BLAS."""
+    add_product(c, a[0, 0], a, b, False, wide)  # the scale is not used
 
 
 @inlined
-def multiply(a: Matrix, b: Matrix, c: Matrix, scale: Number, add: bool, wide: bool) -> None:
+def add_product(c: Matrix, scale: Number, a: Matrix, b: Matrix, add: bool, wide: int) -> None:
     """c += scale * a @ b if `add`, and otherwise c = a @ b."""
-    if wide:
-        gemm(a, b, c, scale, 1.0 if add else 0.0)
+    if wide and add:
+        gemm(a, b, c, scale, 1.0)
+    elif wide:
+        gemm(a, b, c, 1.0, 0.0)
     elif a.columns >= 8 and adjacent(a) and adjacent(b.T):
         _along_sums(a, b.T, c, scale, add)
     else:
@@ -38,17 +46,6 @@ def transposed(m: Matrix, spare: Matrix, uses: int) -> Matrix:
         for j in range(m.rows):
             spare[i, j] = m[j, i]
     return spare
-
-
-@inlined
-def tiers(m: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-    """A dense matrix as one row, in the packs that `multiply` writes: of 16, 4 and 1.
-
-    Reading a pack that was written as smaller ones would stall the processor.
-    """
-    sixteens, rest = packed(block(m, 0, 1, m.rows * m.columns), 16)
-    fours, ones = packed(rest, 4)
-    return sixteens, fours, ones
 
 
 @inlined

@@ -8,13 +8,19 @@ import numpy as np
 
 from backscope.arrays import Floats, Ints
 from backscope.data.guessing import is_truth_table
-from backscope.doctor.case import Case, affordable
-from backscope.network.activation import Activation
+from backscope.doctor.case import Case
+from backscope.methods.activations import (
+    Linear,
+    Tanh,
+)
 from backscope.network.building import hinge
 from backscope.network.initializers import draw_parameters
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.training import checkpoints
+from backscope.training.cost import affordable
+from backscope.training.descent import Descent, best_start
+from backscope.training.rows import folds_of
 from backscope.training.task import Task, make_blank_task
 from backscope.training.training import make_task
 
@@ -71,7 +77,11 @@ class Baselines:
     def solvable(self) -> bool:
         """Whether the best network of the case's shape is a broken line that can be searched."""
         case, recipe = self.case, self.case.task.recipe
-        plain = "squared" in recipe.loss and not recipe.frozen and np.ptp(case.data.inputs) > 0
+        plain = (
+            recipe.loss_function.least_squares
+            and not recipe.frozen
+            and np.ptp(case.data.inputs) > 0
+        )
         return case.shape.hinge and case.shape.sizes[1] <= _WIDEST_HINGE and bool(plain)
 
     @cached_property
@@ -87,10 +97,10 @@ class Baselines:
         if self.solvable:
             widths = {sizes[1] + 1, 2 * sizes[1] + 4, 48}
             return [self._optimal(n, True) for n in sorted(widths) if 4 * n < len(case.judged)]
-        chances = case.network.classes or case.task.recipe.loss == "cross-entropy"
+        chances = case.network.classes or case.task.recipe.loss_function.for_probabilities
         hidden = (24, 24) if sizes[0] <= 8 else (48,)
-        output = case.shape.output if chances else Activation("linear")
-        tanh = (Activation("tanh"),) * len(hidden)
+        output = case.shape.output if chances else Linear()
+        tanh = (Tanh(),) * len(hidden)
         return self._trained(Shape((sizes[0], *hidden, sizes[-1]), tanh, output))
 
     def best(self, baselines: list[Baseline]) -> Baseline:
@@ -114,19 +124,27 @@ class Baselines:
         case, recipe = self.case, self.case.task.recipe
         net = case.task.start if keeps_frozen else replace(shape, init="random", init_size=None)
         task = make_task(
-            net, case.data, {"loss": recipe.loss, "frozen": recipe.frozen * keeps_frozen}
+            net,
+            case.data,
+            {
+                "loss": recipe.loss,
+                "class_weight": recipe.class_weight,
+                "frozen": recipe.frozen * keeps_frozen,
+            },
         )
         steps = affordable(task, _STEPS, _SECONDS)
-        task = _best_start(task.changed(halving=max(steps // 4, 1)), steps)
+        task = _with_a_good_start(task.changed(halving=max(steps // 4, 1)), steps)
         rows, freedom = len(case.data), int(task.free.sum())
         baselines = []
         if not self.exact and rows < 20 * freedom:
             checks = checkpoints.marks(steps, 2)
             misfits, _ = left_out(case, task, checks)
             stop = int(misfits.mean(axis=1).argmin())
-            baselines.append(Baseline(after(task, int(checks[stop])), misfits[stop], 0))
+            baselines.append(
+                Baseline(Descent(task).advance(int(checks[stop])).network, misfits[stop], 0)
+            )
         if self.exact or rows > 2 * freedom:
-            network = after(task, steps)
+            network = Descent(task).advance(steps).network
             judged_freedom = -(-freedom * len(case.judged) // rows)
             baselines.append(
                 Baseline(network, case.misfits(network), 0 if self.exact else judged_freedom)
@@ -134,42 +152,24 @@ class Baselines:
         return baselines
 
 
-def after(task: Task, steps: int) -> Network:
-    """Where `task` is after `steps` steps, without the cost of a record."""
-    machine = task.machine()
-    machine.advance([steps])
-    return task.start.with_parameters(machine.parameters)
-
-
 def left_out(case: Case, task: Task, steps: Ints) -> tuple[Floats, float]:
     """Each judged row's error at each of `steps`, when `task` trains without that row's fold;
     and the last error on the rows that it did train on.
     """
-    folds = np.random.default_rng(0).permutation(len(case.judged)) % FOLDS
-    misfits, fitted = np.empty((len(steps), len(folds))), []
-    for fold in range(FOLDS):
-        out = folds == fold
+    misfits, fitted = np.empty((len(steps), len(case.judged))), []
+    for out in folds_of(len(case.judged), FOLDS, 0):
         seen = np.delete(np.arange(len(case.data)), case.judged_rows[out])
-        part = replace(task, training=task.training[seen])
-        machine = part.changed(batch_size=min(task.recipe.batch_size, len(seen))).machine()
-        trace, unseen = np.empty((len(steps), task.start.shape.count)), case.judged.take(out)
-        machine.advance(steps, trace)
+        trace, unseen = Descent(task.on(task.training[seen])).trace(steps), case.judged.take(out)
         misfits[:, out] = [case.misfits(task.start.with_parameters(each), unseen) for each in trace]
         fitted.append(case.misfits(task.start.with_parameters(trace[-1]))[~out].mean())
     return misfits, float(np.mean(fitted))
 
 
-def _best_start(task: Task, steps: int) -> Task:
+def _with_a_good_start(task: Task, steps: int) -> Task:
     """The smaller the network, the more its start matters, and the more are tried."""
     trial = max(steps // 8, 1)
     count = int(np.clip(affordable(task, np.inf, 2 * _SECONDS) // trial, 2, _MOST_STARTS))
     shape = replace(task.start.shape, init="random", init_size=None)
     drawn = draw_parameters(shape, task.training.x, np.random.default_rng(0), count)
     starts = np.where(task.free, drawn, task.start.parameters)
-    machine, rows, losses = task.machine(), task.training.thinned(1_000), []
-    for start in starts:
-        machine.restore(0, 0.0)
-        machine.parameters[:] = start
-        machine.advance([trial])
-        losses.append(task.loss(machine, rows))
-    return task.starting(starts[np.argmin(np.nan_to_num(losses, nan=np.inf))])
+    return task.starting(best_start(task, starts, trial, task.training.thinned(1_000)))

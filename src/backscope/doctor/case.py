@@ -1,5 +1,6 @@
 """The patient: a finished run or someone's trained network, and how its fit is measured."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,13 +9,20 @@ import numpy as np
 
 from backscope.arrays import Floats, Ints, fixed_sample
 from backscope.data.dataset import Data
-from backscope.engine.machine import Machine
-from backscope.errors import InputError
+from backscope.errors import InputError, one_of
 from backscope.insight.neuron_stats import NeuronStats
-from backscope.network.activation import Activation
+from backscope.methods.activations import (
+    Linear,
+    Sigmoid,
+    Softmax,
+)
+from backscope.methods.losses import LOSSES
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
+from backscope.training.descent import Descent
+from backscope.training.options import overridden
+from backscope.training.probe import Probe
 from backscope.training.recording import run_task
 from backscope.training.run import Run
 from backscope.training.script import all_options
@@ -38,7 +46,7 @@ class Case:
     known_recipe: bool
 
     @classmethod
-    def of(cls, subject: Run | Network, data: Data | None, options: dict[str, Any]) -> "Case":
+    def of(cls, subject: Run | Network, data: Data | None, options: Mapping[str, Any]) -> "Case":
         if isinstance(subject, Run):
             if data is not None or options:
                 raise InputError("A run holds its own data and settings, so give it alone.")
@@ -51,10 +59,8 @@ class Case:
                 "bs.from_torch make a network from a model."
             )
         own = subject.framework.options if subject.framework else {}
-        length = {"steps": None, "passes": None} if options.keys() & {"steps", "passes"} else {}
-        method = {"momentum": None} if "optimizer" in options else {}
-        options = own | length | method | options
-        task = make_task(_reading_logits(subject, data, options.get("loss")), data, options)  # type: ignore[arg-type]
+        options = overridden(own, options)
+        task = make_task(_reading_logits(subject, data, options.get("loss")), data, options)
         steps = task.recipe.steps or _USUAL_STEPS
         task = task.changed(steps=steps, until=None, halving=options.get("halving", 0))
         case = cls(run_task(task.changed(steps=0)), task, steps, False, "learning_rate" in options)
@@ -101,6 +107,8 @@ class Case:
         data = self.judged if data is None else data
         with np.errstate(all="ignore"):
             errors = self.errors(network.outputs(data.inputs) - self.targets(data))
+            if (weights := self._row_weights(data)) is not None:
+                errors *= weights
             return np.minimum(np.nan_to_num(errors / self.variance, nan=np.inf), 1e100)
 
     def misfit(self, network: Network) -> float:
@@ -113,22 +121,52 @@ class Case:
     def classifies(self) -> bool:
         return bool(((self._targets == 0) | (self._targets == 1)).all())
 
+    @property
+    def absolute(self) -> bool:
+        """Whether errors count by their size, as in the run's loss, and not by their square."""
+        return self.task.recipe.loss_function.power == 1
+
+    def _row_weights(self, data: Data) -> Floats | None:
+        """With class weights, a fit is judged by what it was asked for. Their mean is 1."""
+        if self._class_weights is None:
+            return None
+        return np.asarray(self._class_weights[self.network.class_places(data)])
+
+    @cached_property
+    def _class_weights(self) -> Floats | None:
+        if (weights := self.task.training.weights) is None:
+            return None
+        by_class = np.ones(len(self.network.classes))
+        by_class[self.task.training.y[:, 0].astype(int)] = weights[:, 0] / weights.mean()
+        return by_class
+
     @cached_property
     def variance(self) -> float:
         y = self._targets
-        centre = np.median(y, axis=0) if self.task.recipe.loss == "absolute" else y.mean(axis=0)
-        spread = float(self.errors(y - centre).mean())
+        centre = (
+            np.median(y, axis=0)
+            if self.absolute
+            else np.average(y, 0, self._row_weights(self.judged))
+        )
+        spread = float(np.average(self.errors(y - centre), 0, self._row_weights(self.judged)))
         return spread if spread > 1e-12 else 1.0  # constant targets are judged against their size
 
     def loss(self, network: Network) -> float:
         """The run's own loss, for any network."""
-        task = Task.of(network, self.task.data, self.task.held, self.task.recipe)
-        return float(task.loss(task.machine()))
+        recipe = self.task.recipe.changed(dropout=0.0, layer_rates=())  # it may have other layers
+        task = Task.of(network, self.task.data, self.task.held, recipe)
+        return Probe(task).loss(network.parameters)
 
     def retask(self, net: Shape | Network, data: Data | None = None, **changes: Any) -> Task:
         """The case's recipe with `changes`, on the experiments' rows unless `data` is given."""
         options: Any = all_options(self.task) | {"until": None} | ({} if data else {"held_out": 0})
         rows = data or self.data
+        # A new optimizer or length cancels what went with the old one. A new rate keeps its fall.
+        options = overridden(
+            options, {key: changes[key] for key in changes.keys() & {"optimizer", "steps"}}
+        )
+        if len(net.sizes) != len(self.shape.sizes):
+            options["layer_rates"] = None
         if isinstance(net, Shape) and "scale" not in changes and net.output == self.shape.output:
             task = self._redrawn(net, rows, options | changes | {"scale": None})
         else:
@@ -145,12 +183,9 @@ class Case:
             return task
         return task.starting(np.where(task.free, task.start.parameters, self.network.parameters))
 
-    def at_end(self) -> tuple[Task, Machine]:
-        """The engine as the run left it."""
-        task = self.retask(self.network, scale=None)
-        machine = task.machine()
-        machine.restore(self.run.steps, self.run.states[-1])
-        return task, machine
+    def at_end(self) -> Descent:
+        """Training as the run left it."""
+        return Descent(self.retask(self.network, scale=None), self.run.steps, self.run.states[-1])
 
     @cached_property
     def _targets(self) -> Floats:
@@ -159,8 +194,7 @@ class Case:
     def errors(self, residuals: Floats) -> Floats:
         """Each row's error. Every output counts alike, whatever its units."""
         residuals = residuals / self._sizes
-        absolute = self.task.recipe.loss == "absolute"
-        return np.asarray((np.abs(residuals) if absolute else residuals**2).sum(axis=1))
+        return np.asarray((np.abs(residuals) if self.absolute else residuals**2).sum(axis=1))
 
     @cached_property
     def _sizes(self) -> Floats | float:
@@ -174,28 +208,15 @@ class Case:
 
 def _reading_logits(network: Network, data: Data, loss: str | None) -> Network:
     """A classifier from elsewhere often leaves its softmax or sigmoid to the loss function."""
-    if not network.framework or network.shape.output != Activation("linear"):
+    if not network.framework or network.shape.output != Linear():
         return network
     met = make_task(network, data, {}).start
     targets = met.targets(data)
-    if loss not in (None, "cross-entropy") or not ((targets == 0) | (targets == 1)).all():
+    if (loss and not LOSSES[one_of("loss", loss, LOSSES)].for_probabilities) or not (
+        (targets == 0) | (targets == 1)
+    ).all():
         return network
-    squash = Activation("softmax" if (targets.sum(axis=1) == 1).all() else "sigmoid")
+    squash = Softmax() if (targets.sum(axis=1) == 1).all() else Sigmoid()
     squashed = replace(network, shape=replace(network.shape, output=squash))
     errors = [np.mean((each.outputs(data.inputs) - targets) ** 2) for each in (squashed, network)]
     return network if loss is None and errors[1] < min(errors[0], 0.8 * targets.var()) else squashed
-
-
-def step_cost(task: Task) -> float:
-    """Roughly the nanoseconds of one step. Budgets are counted in these, never on a clock."""
-    shape, batch = task.start.shape, task.recipe.batch_size
-    units = sum(shape.sizes[1:]) * (15 if "sine" in shape.wiring.activations else 1)
-    update = 0.8 if task.recipe.optimizer == "adam" else 0.25
-    return (
-        35 * len(shape.hidden) + 40 + shape.count * update + batch * (4 + units + shape.count / 7)
-    )
-
-
-def affordable(task: Task, steps: float, seconds: float) -> int:
-    """`steps`, or as many of them as fit in a budget of about `seconds`."""
-    return max(1, int(min(steps, max(seconds * 1e9 / step_cost(task), 50))))

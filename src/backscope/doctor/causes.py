@@ -14,6 +14,7 @@ from backscope.doctor.surgery import with_neurons_moved
 from backscope.wording import number
 
 _LOWER, _HIGHER = (0.3, 0.1, 0.01, 1e-3, 1e-5), (10, 30, 100, 300, 1e3, 3e3, 1e4, 1e5, 1e6)
+_FAR_TOO_LOW = (90, 200), (25, 1_000)  # a rate could be so many times higher, over so many steps
 _LEAST_GAIN = 0.001  # of the variance, for a witness over a settled run
 
 
@@ -76,8 +77,9 @@ class Reasoning:
         if not extreme and (not helps or trials.closes(trials.redrawn(), 0.6, trials.misfit)):
             return None
         outcome = f" On scaled data, the same recipe gets the error to {percent(scaled)}."
+        explanation = sign.explanation + outcome if helps else sign.explanation
         evidence = sign.evidence | {"error_when_scaled": scaled}
-        return replace(sign, explanation=sign.explanation + outcome * helps, evidence=evidence)
+        return replace(sign, explanation=explanation, evidence=evidence)
 
     def rate_too_high(self) -> Finding | None:
         case, trials = self.case, self.trials
@@ -165,9 +167,9 @@ class Reasoning:
         if self.unsettled() and not self._still_falling():
             return None
         low = self.rate_too_low()
-        room = low.evidence["highest_good_rate"] / low.evidence["rate"] if low else 0
+        headroom = low.evidence["highest_good_rate"] / low.evidence["rate"] if low else 0
         # Where either would do, blame the rate if the run was long and it could be far higher.
-        if (room > 90 and steps >= 200) or (room > 25 and steps >= 1_000):
+        if any(headroom > times and steps >= least for times, least in _FAR_TOO_LOW):
             return low
         if trials.closes(soon):
             return self.unfinished(10)

@@ -1,7 +1,7 @@
 """`diagnose`: is the run healthy, and if not, why?"""
 
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -13,16 +13,18 @@ from backscope.doctor.criterion import NEAR, TOO_SMALL, HealthCriterion
 from backscope.doctor.findings import Diagnosis, Finding, percent
 from backscope.doctor.remedies import advice
 from backscope.network.network import Network
+from backscope.training.options import Options, takes_options
 from backscope.training.run import Run
 from backscope.wording import listed, number
 
 
+@takes_options
 def diagnose(
     run: Run | Network,
     data: Data | None = None,
     *,
     good_enough: float | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Diagnosis:
     """Say whether a run is healthy, and otherwise why not, the root cause first.
 
@@ -43,7 +45,7 @@ def examine(criterion: HealthCriterion) -> Diagnosis:
         misfit = case.misfit(case.network)
         findings = list({each.kind: each for each in _findings(criterion)}.values())
     share = f"{percent(misfit)}{' of' * (misfit < 100)}"
-    measure = "deviation" if case.task.recipe.loss == "absolute" else "variance"
+    measure = "deviation" if case.absolute else "variance"
     error = f"the error is {share} the targets' {measure}"
     if case.classifies:
         error = f"the squared error of its probabilities is {share} a constant answer's"
@@ -88,7 +90,7 @@ def _findings(criterion: HealthCriterion) -> list[Finding]:
 def _too_small(case: Case, own: float, roomier: Baseline) -> Finding:
     shape, frozen = case.shape, case.task.recipe.frozen
     why = f"With {listed(frozen)} frozen, the" if frozen else "The"
-    if all(each.name == "linear" for each in shape.hidden):
+    if all(each.linear for each in shape.hidden):
         why = "With no non-linear hidden layer, the"
     text = (
         f"{why} best {shape} that was found has an error of {percent(own)}, and a "

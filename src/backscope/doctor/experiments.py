@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Floats
-from backscope.doctor.baselines import after
-from backscope.doctor.case import Case, affordable
-from backscope.engine.machine import Machine
+from backscope.doctor.case import Case
 from backscope.network.network import Network
+from backscope.training.cost import affordable
+from backscope.training.descent import Descent
 from backscope.training.task import Task
 
 _SECONDS = 0.025  # for one experiment
@@ -32,7 +32,7 @@ class Experiments:
     @cached_property
     def settled(self) -> Network:
         """The end of the run with its jitter calmed, by a few steps at ever lower rates."""
-        calmed = self._calmed(*self.case.at_end())
+        calmed = self._calmed(self.case.at_end())
         return calmed if self.case.misfit(calmed) < self.misfit else self.case.network
 
     @cached_property
@@ -41,11 +41,10 @@ class Experiments:
 
     def _going_on(self, times: int) -> tuple[int, Floats]:
         """The steps taken, and each row's error, after `times` the run's length (and calming)."""
-        task, machine = self.case.at_end()
+        descent = self.case.at_end()
         wanted = times * max(self.case.steps, _FAIR_RUN // 10)
-        steps = affordable(task, wanted, _SECONDS * (3 if times <= 10 else 8))
-        machine.advance([machine.step + steps])
-        return steps, self.case.misfits(self._calmed(task, machine))
+        steps = affordable(descent.task, wanted, _SECONDS * (3 if times <= 10 else 8))
+        return steps, self.case.misfits(self._calmed(descent.advance(steps)))
 
     def _at_rate(self, factor: float) -> float:
         """From the same start again, at `factor` times the rate."""
@@ -71,14 +70,13 @@ class Experiments:
 
     def _trained(self, task: Task, share: float = 1.0) -> float:
         wanted = max(self.case.steps, _FAIR_RUN)
-        return self.case.misfit(after(task, affordable(task, wanted, _SECONDS * share)))
+        steps = affordable(task, wanted, _SECONDS * share)
+        return self.case.misfit(Descent(task).advance(steps).network)
 
-    def _calmed(self, task: Task, machine: Machine) -> Network:
-        recipe = task.recipe
+    def _calmed(self, descent: Descent) -> Network:
+        task = descent.task
         steps = affordable(task, min(max(2 * task.batches, 100), self.case.steps), _SECONDS / 4)
         for factor in (0.3, 0.1, 0.03, 0.01):
-            machine.configure(
-                recipe.learning_rate * factor, recipe.momentum, recipe.weight_decay, task.free
-            )
-            machine.advance([machine.step + steps])
-        return task.start.with_parameters(machine.parameters)
+            descent.set_rate(task.recipe.learning_rate * factor)
+            descent.advance(steps)
+        return descent.network

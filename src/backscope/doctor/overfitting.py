@@ -4,9 +4,10 @@ import numpy as np
 
 from backscope.arrays import Floats, Ints
 from backscope.doctor.baselines import FOLDS, Baselines, left_out, paired_z
-from backscope.doctor.case import Case, affordable
+from backscope.doctor.case import Case
 from backscope.doctor.findings import Finding, percent
 from backscope.training import checkpoints
+from backscope.training.cost import affordable
 
 
 def overfitting(case: Case, baselines: Baselines) -> Finding | None:

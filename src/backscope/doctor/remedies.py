@@ -9,7 +9,12 @@ import numpy as np
 
 from backscope.doctor.case import Case
 from backscope.doctor.findings import Finding
-from backscope.network.activation import Activation, as_activation, sigmoid
+from backscope.methods.activations import (
+    Sigmoid,
+    Tanh,
+    as_activation,
+    sigmoid,
+)
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.wording import listed, number
@@ -41,7 +46,7 @@ class Remedy:
         if "start" in changes or not (shaping or "scale" in changes or shape.init):
             return changes.pop("start", case.task.start), changes | {"scale": None}
         sizes = shaping.get("hidden", shape.sizes[1:-1])
-        hidden = shape.hidden or (Activation("tanh"),)
+        hidden = shape.hidden or (Tanh(),)
         if "activation" in shaping:
             hidden = (as_activation(shaping["activation"]),)
         init = shaping.get("init", shape.init or "spread")
@@ -139,14 +144,14 @@ def _longer(case: Case, more: float = 0) -> Iterator[Remedy]:
 
 
 def _adam(case: Case) -> Iterator[Remedy]:
-    if case.task.recipe.optimizer != "adam":
+    if not case.task.recipe.update_rule.adaptive:
         changes = {"optimizer": "adam", "learning_rate": 0.01, "momentum": 0.0}
         yield Remedy("use adam at a rate of 0.01", changes, 1.6)
 
 
 def _scaled(case: Case) -> Iterator[Remedy]:
     network = case.network
-    linear = network.shape.activations[-1].name == "linear" and not network.classes
+    linear = network.shape.activations[-1].linear and not network.classes
     if network.framework and not (linear or case.classifies):
         return  # standardised targets would lie outside what the output can give
     if not network.x_scaling or (linear and not network.y_scaling):
@@ -189,12 +194,12 @@ def _narrower(case: Case) -> Iterator[Remedy]:
 
 def _activations(case: Case, *names: str) -> Iterator[Remedy]:
     for name in names if case.shape.hidden and not case.shape.hinge else ():
-        if set(case.shape.hidden) != {Activation(name)}:
+        if set(case.shape.hidden) != {as_activation(name)}:
             yield Remedy(f"use {name} units", {"activation": name}, 1.7)
 
 
 def _sigmoids(case: Case) -> Iterator[Remedy]:
-    for unit in [each for each in case.shape.hidden if each.name == "sigmoid"][:1]:
+    for unit in [each for each in case.shape.hidden if isinstance(each, Sigmoid)][:1]:
         gentler = sigmoid(_rounded(unit.gain / 10), unit.low, unit.high)
         yield Remedy(
             f"lower the sigmoid's gain to {gentler.gain:g}", {"activation": str(gentler)}, 1.5
@@ -206,7 +211,7 @@ def _sigmoids(case: Case) -> Iterator[Remedy]:
 def _non_linear(case: Case) -> Iterator[Remedy]:
     if not case.shape.hidden and not case.task.recipe.frozen:
         yield Remedy("add a hidden layer of 16 tanh units", {"hidden": (16,)}, 2)
-    elif all(each.name == "linear" for each in case.shape.hidden):
+    elif all(each.linear for each in case.shape.hidden):
         yield from _activations(case, "tanh")
 
 

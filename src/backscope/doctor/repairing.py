@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from backscope.doctor.surgery import with_neurons_moved
 from backscope.doctor.trials import Trial, seeded, try_out
 from backscope.network.network import Network
 from backscope.sweeps.sweeping import cores
+from backscope.training.options import Options, takes_options
 from backscope.training.recording import Progress, run_task
 from backscope.training.run import Run
 
@@ -29,13 +30,14 @@ _OPTIMAL = 1.005  # a hinge network's loss over that of the best broken line
 CONTROL = Remedy("no change (the control)", {}, 0)
 
 
+@takes_options
 def repair(
     run: Run | Network,
     data: Data | None = None,
     *,
     good_enough: float | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Cure:
     """Diagnose a run, and train the remedies that fit over fresh seeds. Arguments as `diagnose`.
 

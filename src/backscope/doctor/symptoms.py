@@ -8,6 +8,7 @@ from backscope.arrays import Floats
 from backscope.doctor.case import Case
 from backscope.doctor.findings import Finding, percent
 from backscope.insight.naming import layer_name, neurons, place, units_of
+from backscope.training.descent import Descent
 from backscope.wording import listed, number
 
 _VANISHED = 0.01  # the first layer's deltas over the last's
@@ -78,16 +79,16 @@ def unscaled(case: Case) -> Finding | None:
 def paralysed(case: Case) -> Finding | None:
     """A layer of sigmoid or tanh units that is flat on most rows, or an output stuck wrong."""
     stats, shape = case.stats, case.shape
-    bounded = [i for i, each in enumerate(shape.activations) if each.name in ("sigmoid", "tanh")]
+    bounded = [i for i, each in enumerate(shape.activations) if each.failing == "saturates"]
 
     def shares(parameters: Floats) -> dict[int, float]:
         flat = stats.flat_shares(parameters)
         found = {i: float(flat[i].mean()) for i in bounded if i < len(shape.hidden)}
-        if len(shape.hidden) in bounded and case.task.recipe.loss != "cross-entropy":
+        if len(shape.hidden) in bounded and not case.task.recipe.loss_function.for_probabilities:
             # A saturated output is only a fault on the rows that it gets wrong.
             out, slope = (stats.signals(parameters, name)[-1] for name in ("out", "slope"))
             errors = (out - stats.rows.y) ** 2
-            stuck = slope < 0.02 * shape.activations[-1].steepest
+            stuck = shape.activations[-1].is_flat(slope)
             found[len(shape.hidden)] = float(errors[stuck].sum() / (errors.sum() or 1.0))
         return found
 
@@ -133,7 +134,7 @@ def dead_zone(case: Case) -> Finding | None:
         # A neuron that clings to a row or two is of no more use there than a dead one.
         firing = outs[layer] > 0.02 * outs[layer].max()
         silent = ~firing.any(axis=1)
-        if activation.name == "relu" and errors[silent].sum() > 0.8 * errors.sum():
+        if activation.failing == "dies" and errors[silent].sum() > 0.8 * errors.sum():
             text = (
                 f"On {silent.mean():.0%} of the rows, every neuron of {layer_name(shape, layer)} "
                 "has died. Those rows all get the same answer, and their errors reach no neuron."
@@ -149,13 +150,13 @@ def vanishing(case: Case) -> Finding | None:
     if not case.shape.hidden or case.shape.hinge:
         return None
     flat = case.stats.flat_shares(case.network.parameters)
-    bounded = [each.name in ("sigmoid", "tanh") for each in case.shape.hidden]
+    bounded = [each.failing == "saturates" for each in case.shape.hidden]
     if any(shares.mean() > 0.3 for shares in itertools.compress(flat, bounded)):
         return None  # then saturation is the reason
     ratios = []
     for network in case.run.start, case.network:
         task = case.retask(network, scale=None, batch_size=256)
-        layers = task.machine().watch_step()[1]
+        layers = Descent(task).watch_step()[1]
         first, last = (np.linalg.norm(layers[at].delta) for at in (0, -1))
         ratios.append(float(first / (last or 1.0)))
     if min(ratios) > _VANISHED or max(ratios) > 20 * _VANISHED:

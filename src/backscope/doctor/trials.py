@@ -1,16 +1,16 @@
 """Trying a remedy over fresh seeds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from backscope.doctor.baselines import after
-from backscope.doctor.case import affordable, step_cost
 from backscope.doctor.criterion import HealthCriterion
 from backscope.doctor.remedies import Remedy
 from backscope.network.network import Network
 from backscope.network.shape import Shape
+from backscope.training.cost import affordable, step_seconds
+from backscope.training.descent import Descent
 from backscope.training.task import Task
 
 SEEDS = 8
@@ -73,16 +73,18 @@ def try_out(criterion: HealthCriterion, remedy: Remedy) -> Trial:
     drawn = drawn and not (first.start.shape.hinge and first.start.shape.init == "zeros")
     steps = affordable(first, remedy.changes.get("steps", case.steps), _SECONDS / 3)
     seeds = min(SEEDS, max(3, affordable(first, np.inf, _SECONDS) // steps))
-    seeds = seeds if drawn or first.batches > 1 else 1  # with nothing random, once is enough
+    seeds = (
+        seeds if drawn or first.batches > 1 or first.uses_order_seed else 1
+    )  # with nothing random, once is enough
     networks, repeatable = [], []
     for seed in range(seeds):
         task = task_for(seed) if seed else first
         cyclic = seed > 0 and not drawn and not task.recipe.shuffle
         if cyclic:  # the same way of cycling, through the rows in another order
             order = np.random.default_rng(seed).permutation(len(task.training))
-            task = replace(task, training=task.training[order])
-        networks.append(after(task, steps))
+            task = task.on(task.training[order])
+        networks.append(Descent(task).advance(steps).network)
         repeatable.append(not cyclic)
     errors, successes = zip(*map(criterion.graded, networks), strict=True)
-    work = seeds * (steps * step_cost(first) / 1e9 + 0.001)
+    work = seeds * (steps * step_seconds(first) + 0.001)
     return Trial(remedy, steps, errors, successes, tuple(repeatable), work)

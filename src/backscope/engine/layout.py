@@ -12,26 +12,39 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-PLAIN, MOMENTUM, ADAM = range(3)
+from backscope.methods.activations import MOST_SETTINGS
+
+# A plan's settings. Each is a number that can differ by lane, and the first four are options.
+OPTIONS = ("learning_rate", "momentum", "weight_decay", "l1")
+LEARNING_RATE, MOMENTUM, WEIGHT_DECAY, L1, ONE, RATE_NOW, TALLY, BETAS = range(8)
+PLAN_SETTINGS = BETAS + 2
+# A layer's settings, after those of its activation.
+RATE_FACTOR, DROPOUT, LAYER_SETTINGS = range(MOST_SETTINGS, MOST_SETTINGS + 3)
+# A batch's loss is a plain mean; or its rows are weighted, and divided by their number or weight.
+UNWEIGHTED, OVER_ROWS, OVER_WEIGHTS = range(3)
 
 
 class Layer(NamedTuple):
     inputs: int
     units: int
     activation: int
+    softmax: int
+    sloped: int  # false where the loss has already cancelled the slope
+    drops: int
+    scales_pulls: int  # its pulls go straight into its weights, at a rate of its own
     wide: int  # multiplied by BLAS
+    first_row: int  # of the weights: the rows outside these are frozen, and get no pull
+    last_row: int
     weights_at: int
-    shape_at: int  # a sigmoid's gain, lowest output and span
+    settings_at: int
     input_at: int  # the layer below's `out`; from here on, each is (units, samples)
     error_below_at: int  # the layer below's `delta`, or -1 in the first layer
     net_at: int
     out_at: int  # with room for the row of ones
     slope_at: int
+    kept_at: int
     delta_at: int
     spare_at: int
-    sloped: int  # false where the loss has already cancelled the slope
-    first_row: int  # of the weights: the rows outside these are frozen, and get no pull
-    last_row: int
 
 
 class Plan(NamedTuple):
@@ -40,14 +53,26 @@ class Plan(NamedTuple):
     shuffle: int
     window: int  # steps over which the error is summed, for its extremes
     loss: int
+    for_probabilities: int
+    weighting: int
+    drops: int
     optimizer: int
-    halving: int  # the rate at step n is rate / (1 + n / halving); 0 keeps it constant
+    corrected: int  # the optimizer has betas
+    l1: int
     direct: int  # the pulls go straight into the weights: plain descent that needs no mask
+    layer_rates: int
+    rate_groups: int  # stretches of the parameters, each updated at one rate
+    scheduled: int
+    schedule: int
+    halving: int
+    length: int
+    warmup: int
     parameters: int
     state: int  # numbers in a checkpoint
     pull_at: int  # minus the gradient, followed by the mask of free parameters
-    settings_at: int  # rate, momentum, weight decay, 1, and the window's error so far
+    settings_at: int
     target_at: int
+    row_weights_at: int
     totals_at: int  # each output's summed loss
     size: int
 
@@ -88,7 +113,9 @@ def each_layer(step: Callable[..., None], backwards: bool = False) -> Any:
 
     def typer(context: Any, layers: Any, arguments: Any) -> Any:
         callee = types.Dispatcher(step)
-        called = context.resolve_function_type(callee, (_LAYER, *arguments), {})
+        called = context.resolve_function_type(
+            callee, (_LAYER, *map(types.unliteral, arguments)), {}
+        )
 
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             call, rest = (

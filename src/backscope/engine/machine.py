@@ -1,14 +1,16 @@
 """A network loaded into the engine: plain Python around the kernels."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints, Values
-from backscope.engine.backprop import RECORDED, STEP, TAKEN, evaluate
+from backscope.engine import layout
+from backscope.engine.loops import RECORDED, STEP, TAKEN, evaluate
 from backscope.engine.planning import Method, Wiring, laid_out
 from backscope.engine.samples import order_for
 from backscope.engine.specialising import kernel_for
@@ -24,9 +26,10 @@ class Signals(NamedTuple):
     """One layer's values, each (samples, units)."""
 
     net: Floats
-    out: Floats
+    out: Floats  # after dropout
     slope: Floats
     delta: Floats
+    kept: Floats  # dropout's factor on `out` and `delta`: 0, or 1 / (1 - dropout); without it, 1
 
 
 class Machine:
@@ -39,8 +42,12 @@ class Machine:
         self.plan, self.layers, self._tables = laid_out(wiring, method)
         self.lanes, self._members = lanes, (lanes,) if lanes > 1 else ()
         self._allocate()
-        for layer, shape in zip(self.layers, wiring.shapes, strict=True):
-            self.memory[layer.shape_at : layer.shape_at + 3].T[:] = shape
+        self._settings = self.memory[self.plan.settings_at :][: layout.PLAN_SETTINGS]
+        self._settings[layout.ONE] = 1.0
+        self._settings[layout.BETAS :][: len(method.optimizer.betas)].T[:] = method.optimizer.betas
+        for layer, activation in zip(self.layers, wiring.activations, strict=True):
+            own = activation.settings or (activation.gain,)
+            self.memory[layer.settings_at :][: len(own)].T[:] = own
         self._clock = np.zeros(3, np.int64)
         self.prepare(0)
         self._nothing = (self._as_numbers(np.empty((0, 0, *self._members))),) * 2  # to keep
@@ -51,18 +58,29 @@ class Machine:
     def step(self) -> int:
         return int(self._clock[STEP])
 
-    def configure(self, rate: Any, momentum: Any, decay: Any, free: Flags) -> None:
-        """Each of the three settings is a number, or one a lane."""
-        for at, value in enumerate((rate, momentum, decay, 1.0), self.plan.settings_at):
-            self.memory[at] = value
+    def configure(self, options: Mapping[str, Any], free: Flags) -> None:
+        """Take the numeric options. An array has a value for each lane, a tuple for each layer."""
+        for at, name in enumerate(layout.OPTIONS):
+            self._settings[at] = options[name]
+        for name, at in ("layer_rates", layout.RATE_FACTOR), ("dropout", layout.DROPOUT):
+            values = options[name] if isinstance(options[name], tuple) else repeat(options[name])
+            for layer, value in zip(self.layers, values, strict=False):
+                self.memory[layer.settings_at + at] = value
         mask_at = self.plan.pull_at + self.plan.parameters
         if not self.plan.direct:
             self.memory[mask_at : mask_at + len(free)].T[:] = free
 
-    def feed(self, x: Floats, y: Floats, seeds: Sequence[int] | Ints) -> None:
-        """The training rows, and the seed of their order: one, or one a lane."""
-        order = order_for(len(x), np.array(seeds, np.int64), bool(self.plan.shuffle))
-        self._rows = _readable(x), _readable(y), order
+    def feed(
+        self, x: Floats, y: Floats, weights: Floats | None, seeds: Sequence[int] | Ints
+    ) -> None:
+        """The training rows, and the seed of their order and of dropout: one, or one a lane."""
+        self._rows = _readable(x), _readable(y), _readable(weights)
+        self._order = order_for(len(x), np.array(seeds, np.int64), bool(self.plan.shuffle))
+
+    @property
+    def pulls(self) -> Floats:
+        """Minus the last step's gradient, unless the plan put it straight into the weights."""
+        return self.memory[self.plan.pull_at :][: self.plan.parameters]
 
     def prepare(self, steps: int) -> None:
         """Take the kernel that suits a job of this many steps, compiling it if that will pay."""
@@ -71,7 +89,7 @@ class Machine:
     def restore(self, step: int, state: Floats | float) -> None:
         self.state[:] = state
         self._clock[STEP], self._clock[TAKEN] = step, 0
-        self.memory[self.plan.settings_at + 4] = np.nan if step % self.plan.window else 0.0
+        self._settings[layout.TALLY] = np.nan if step % self.plan.window else 0.0
 
     def advance(
         self, stops: Stops, record: Floats | None = None, extremes: Floats | None = None
@@ -111,8 +129,8 @@ class Machine:
         twin, plan = copy.copy(self), self.plan
         twin._allocate()
         twin.memory[:], twin._clock = self.memory, np.zeros(3, np.int64)
-        twin._rows = (*self._rows[:2], copy.deepcopy(self._rows[2]))
-        ours, theirs = (each.memory[plan.pull_at :][: plan.parameters] for each in (self, twin))
+        twin._order = copy.deepcopy(self._order)
+        ours, theirs = self.pulls, twin.pulls
         with ThreadPoolExecutor(1) as pool:
             self._descend(stops, kept, 0)
             while self._clock[RECORDED] < len(stops):
@@ -132,16 +150,18 @@ class Machine:
                 self._descend(stops, kept, int(-(-left // plan.chunk)))
                 yield
 
-    def losses(self, x: Floats, y: Floats) -> Floats:
-        """Each output's mean loss over the rows."""
+    def total_losses(self, x: Floats, y: Floats, weights: Floats | None) -> Floats:
+        """Each output's loss, summed over the rows."""
         totals = self.memory[self.plan.totals_at :][: self.layers[-1].units]
         totals[:] = 0.0
-        x, y = _readable(x), _readable(y)
+        tables = _readable(x), _readable(y), _readable(weights)
         rows = (int(_SLICE / (self.plan.parameters + 30)) // self.plan.chunk + 1) * self.plan.chunk
         for first in range(0, len(x), rows):
             part = slice(first, first + rows)
-            evaluate(*self._tables, self._numbers, x[part], y[part])
-        return totals / len(x)
+            evaluate(
+                *self._tables, self._numbers, (tables[0][part], tables[1][part], tables[2][part])
+            )
+        return totals
 
     def forward(self, x: Floats, layers: Sequence[int], field: str = "out") -> list[Floats]:
         """One field of `Signals` for each of `layers`, on all the rows."""
@@ -149,7 +169,7 @@ class Machine:
         values = [np.empty((len(x), self.layers[i].units, *self._members)) for i in layers]
         for first in range(0, len(x), self.plan.chunk):
             rows = x[first : first + self.plan.chunk]
-            evaluate(*self._tables, self._numbers, rows, rows[:0])
+            evaluate(*self._tables, self._numbers, (rows, _NO_ROWS, _NO_ROWS))
             for index, value in zip(layers, values, strict=True):
                 value[first : first + len(rows)] = self._read(index, field, len(rows))
         return values
@@ -172,7 +192,7 @@ class Machine:
             Signals(*map(np.concatenate, zip(*layer, strict=True)))
             for layer in zip(*chunks, strict=True)
         ]
-        return self._rows[2][0][0, batch.start : batch.stop].copy(), signals
+        return self._order[0][0, batch.start : batch.stop].copy(), signals
 
     def _batch(self) -> range:
         """The next step's places in the order of rows."""
@@ -182,7 +202,7 @@ class Machine:
 
     def _descend(self, stops: Ints, kept: Kept, chunks: int) -> None:
         goal = stops, *kept, chunks
-        self._kernel(*self._tables, self._numbers, self._rows, self._clock, goal)
+        self._kernel(*self._tables, self._numbers, self._rows, self._order, self._clock, goal)
 
     def _allocate(self) -> None:
         self.memory = _aligned_zeros((self.plan.size, *self._members))
@@ -196,6 +216,8 @@ class Machine:
 
     def _read(self, index: int, field: str, samples: int) -> Floats:
         layer = self.layers[index]
+        if field == "kept" and not layer.drops:
+            return np.ones((samples, layer.units, *self._members))
         values = self.memory[getattr(layer, f"{field}_at") :][: layer.units * samples]
         return values.reshape(layer.units, samples, *self._members).swapaxes(0, 1)
 
@@ -212,8 +234,11 @@ def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
     return spare[skip : skip + size].reshape(shape)
 
 
-def _readable(table: Floats) -> Floats:
+def _readable(table: Floats | None) -> Floats:
     """One array type for every caller, so that each kernel is compiled once."""
-    view = np.ascontiguousarray(table, np.float64).view()
+    view = np.ascontiguousarray(np.empty((0, 1)) if table is None else table, np.float64).view()
     view.flags.writeable = False
     return view
+
+
+_NO_ROWS = _readable(None)

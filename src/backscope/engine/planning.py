@@ -9,9 +9,14 @@ import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
 from backscope.arrays import Ints
-from backscope.engine import activations, losses
-from backscope.engine.layout import ADAM, MOMENTUM, PLAIN, Layer, Plan
+from backscope.engine.formulas import activation_code
+from backscope.engine.layout import LAYER_SETTINGS, PLAN_SETTINGS, UNWEIGHTED, Layer, Plan
+from backscope.methods.activations import Activation
+from backscope.methods.losses import LOSSES, Loss
+from backscope.methods.optimizers import OPTIMIZERS, Optimizer, optimizer_for
+from backscope.methods.schedules import SCHEDULES, Schedule
 
+DESCENT, _CONSTANT = optimizer_for("sgd"), SCHEDULES["constant"]
 _CHUNK = 64  # samples at once: a large batch goes through in chunks that stay in the cache
 _WIDE_CHUNK = 256
 # A layer goes to BLAS from these sizes on. With 512-bit registers our own product leads for longer.
@@ -23,29 +28,33 @@ class Wiring(NamedTuple):
     """A network without its weights."""
 
     sizes: tuple[int, ...]
-    activations: tuple[str, ...]
-    shapes: tuple[tuple[float, float, float], ...]  # each layer's gain, lowest output and span
+    activations: tuple[Activation, ...]
 
 
 class Method(NamedTuple):
     """The settings that all lanes share."""
 
     batch: int
-    loss: str = "squared"
-    optimizer: int = PLAIN
+    loss: Loss = LOSSES["squared"]
+    optimizer: Optimizer = DESCENT
     shuffle: bool = False
-    halving: int = 0
-    plain: bool = False  # no weight decay, and nothing frozen but what `fixed` says
-    fixed: tuple[tuple[bool, bool], ...] = ()  # for each layer: all its weights, all its biases
     window: int = 1
+    plain: bool = False  # no penalty on the weights, and nothing frozen but what `fixed` says
+    fixed: tuple[tuple[bool, bool], ...] = ()  # for each layer: all its weights, all its biases
+    schedule: Schedule = _CONSTANT
+    timing: tuple[int, int, int] = (0, 0, 0)  # the schedule's halving, length and warm-up
+    drops: tuple[bool, ...] = ()  # for each hidden layer
+    l1: bool = False
+    layer_rates: bool = False
+    weighting: int = UNWEIGHTED
 
 
 def count_parameters(sizes: Sequence[int]) -> int:
     return sum((inputs + 1) * units for inputs, units in itertools.pairwise(sizes))
 
 
-def state_size(parameters: int, optimizer: int) -> int:
-    return {PLAIN: parameters, MOMENTUM: 2 * parameters, ADAM: 3 * parameters + 2}[optimizer]
+def state_size(parameters: int, optimizer: Optimizer) -> int:
+    return (1 + len(optimizer.averages)) * parameters + len(optimizer.betas)
 
 
 def wide_layers(sizes: Sequence[int], batch: int) -> list[bool]:
@@ -79,56 +88,73 @@ class Allocator:
 
 @functools.lru_cache(maxsize=256)
 def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], tuple[Ints, Ints]]:
-    sizes, names, shapes = wiring
+    (sizes, activations), (halving, length, warmup) = wiring, method.timing
     chunk, wide = chunk_size(sizes, method.batch), wide_layers(sizes, method.batch)
     parameters = count_parameters(sizes)
     state = state_size(parameters, method.optimizer)
-    direct = method.plain and method.optimizer == PLAIN and method.batch <= chunk
+    direct = method.plain and method.optimizer is DESCENT and method.batch <= chunk
     take = Allocator()
     take(state)
-    pull_at, settings_at = take(0 if direct else 2 * parameters), take(5)
+    pull_at, settings_at = take(0 if direct else 2 * parameters), take(PLAN_SETTINGS)
     layers: list[Layer] = []
-    fixed = method.fixed or ((False, False),) * len(names)
+    fixed = method.fixed or ((False, False),) * len(activations)
     spare_at = take(max(sizes[1:]) * chunk)
     input_at, error_below_at = take((sizes[0] + 1) * chunk), -1
-    for index, units in enumerate(sizes[1:]):
+    for index, (units, activation) in enumerate(zip(sizes[1:], activations, strict=True)):
         net_at, out_at, slope_at, delta_at = (take((units + 1) * chunk + 8) for _ in range(4))
-        layers.append(
-            Layer(
-                inputs=sizes[index],
-                units=units,
-                activation=activations.code(names[index], shapes[index]),
-                wide=int(wide[index]),
-                weights_at=count_parameters(sizes[: index + 1]),
-                shape_at=take(3),
-                input_at=input_at,
-                error_below_at=error_below_at,
-                net_at=net_at,
-                out_at=out_at,
-                slope_at=slope_at,
-                delta_at=delta_at,
-                spare_at=spare_at,
-                sloped=int(index < len(names) - 1 or method.loss != "cross-entropy"),
-                first_row=sizes[index] * fixed[index][0],
-                last_row=sizes[index] + 1 - fixed[index][1],
-            )
+        drops = any(method.drops[index : index + 1])
+        layer = Layer(
+            inputs=sizes[index],
+            units=units,
+            activation=activation_code(activation),
+            softmax=activation.shares_out,
+            sloped=index < len(activations) - 1 or not method.loss.for_probabilities,
+            drops=drops,
+            scales_pulls=direct and method.layer_rates,
+            wide=wide[index],
+            first_row=sizes[index] * fixed[index][0],
+            last_row=sizes[index] + 1 - fixed[index][1],
+            weights_at=count_parameters(sizes[: index + 1]),
+            settings_at=take(LAYER_SETTINGS),
+            input_at=input_at,
+            error_below_at=error_below_at,
+            net_at=net_at,
+            out_at=out_at,
+            slope_at=slope_at,
+            kept_at=take(units * chunk if drops else 0),
+            delta_at=delta_at,
+            spare_at=spare_at,
         )
+        layers.append(Layer(*map(int, layer)))
         input_at, error_below_at = out_at, delta_at
     plan = Plan(
         batch=method.batch,
         chunk=chunk,
-        shuffle=int(method.shuffle),
+        shuffle=method.shuffle,
         window=method.window,
-        loss=losses.NAMES.index(method.loss),
-        optimizer=method.optimizer,
-        halving=method.halving,
-        direct=int(direct),
+        loss=list(LOSSES.values()).index(method.loss),
+        for_probabilities=method.loss.for_probabilities,
+        weighting=method.weighting,
+        drops=any(method.drops),
+        optimizer=OPTIMIZERS.index(method.optimizer),
+        corrected=bool(method.optimizer.betas),
+        l1=method.l1,
+        direct=direct,
+        layer_rates=method.layer_rates,
+        rate_groups=len(layers) if method.layer_rates else 1,
+        scheduled=method.schedule is not _CONSTANT or warmup > 0,
+        schedule=list(SCHEDULES.values()).index(method.schedule),
+        halving=halving,
+        length=length,
+        warmup=warmup,
         parameters=parameters,
         state=state,
         pull_at=pull_at,
         settings_at=settings_at,
         target_at=take(sizes[-1] * chunk),
+        row_weights_at=take(chunk),
         totals_at=take(sizes[-1]),
         size=take.size,
     )
+    plan = Plan(*map(int, plan))
     return plan, tuple(layers), (np.array(plan, np.int64), np.array(layers, np.int64))

@@ -13,7 +13,7 @@ from backscope.compiler.matrix import Matrix
 Order = tuple[Ints, Ints, Ints]
 
 _LONG, _last = 20_000, threading.local()
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 
@@ -33,7 +33,7 @@ def order_for(rows: int, seeds: Ints, shuffled: bool) -> Order:
 
 
 @inlined
-def _scramble(z: Any) -> Any:
+def scramble(z: Any) -> Any:
     """SplitMix64's output function."""
     z = (z ^ (z >> np.uint64(30))) * _MIX_1
     z = (z ^ (z >> np.uint64(27))) * _MIX_2
@@ -41,13 +41,17 @@ def _scramble(z: Any) -> Any:
 
 
 @inlined
-def shuffle(orders: Ints, seeds: Ints, lap: int) -> None:
-    """Overwrite each row of `orders` with its seed's permutation for this pass (Fisher-Yates)."""
+def shuffle(order: Order, lap: int) -> None:
+    """Make each order its seed's permutation for this pass (Fisher-Yates), if it is not already."""
+    orders, seeds, shuffled_for = order
+    if shuffled_for[0] == lap:
+        return
+    shuffled_for[0] = lap
     for member in range(len(seeds)):
-        state = _scramble(_scramble(np.uint64(seeds[member]) + _GOLDEN) + np.uint64(lap))
+        state = scramble(scramble(np.uint64(seeds[member]) + GOLDEN) + np.uint64(lap))
         for i in range(orders.shape[1]):
-            state += _GOLDEN
-            j = ((_scramble(state) >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+            state += GOLDEN
+            j = ((scramble(state) >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
             orders[member, i] = orders[member, j]
             orders[member, j] = i
 
@@ -61,20 +65,22 @@ def cell(table: Floats, row: int, column: int, one_hot: bool) -> float:
 
 
 @inlined
-def gather(table: Floats, orders: Ints, first: int, into: Matrix, one_hot: bool) -> None:
-    """Fill `into` (columns, samples) with the rows that come next in the order."""
+def gather(table: Floats, order: Order, first: int, into: Matrix, one_hot: bool) -> None:
+    """Fill `into` (columns, samples) with the next rows in the order, or in each lane's."""
+    orders = order[0]
+    if into.column_stride == 1 or len(orders) == 1:
+        for s in range(into.columns):
+            row: Any = np.uint64(orders[0, np.uint64(first + s)])
+            for i in range(into.rows):
+                into[i, s] = cell(table, row, i, one_hot)
+        return
     for s in range(into.columns):
-        row: Any = np.uint64(orders[0, np.uint64(first + s)])
         for i in range(into.rows):
-            into[i, s] = cell(table, row, i, one_hot)
+            for lane in range(into.column_stride):
+                row = np.uint64(orders[lane, np.uint64(first + s)])
+                put_in_lane(into, i, s, lane, cell(table, row, i, one_hot))
 
 
 @inlined
-def gather_apart(table: Floats, orders: Ints, first: int, into: Matrix, one_hot: bool) -> None:
-    """The same, where each lane has an order of its own."""
-    lanes = into.column_stride
-    for s in range(into.columns):
-        for i in range(into.rows):
-            for lane in range(lanes):
-                row: Any = np.uint64(orders[lane, np.uint64(first + s)])
-                into.start[(i * into.columns + s) * lanes + lane] = cell(table, row, i, one_hot)
+def put_in_lane(matrix: Matrix, i: int, j: int, lane: int, value: float) -> None:
+    matrix.start[i * matrix.row_stride + j * matrix.column_stride + lane] = value

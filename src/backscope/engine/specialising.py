@@ -6,8 +6,8 @@ from typing import Any
 
 from backscope.compiler.cache import digest
 from backscope.compiler.compiling import kernel
-from backscope.engine.backprop import descend, take_steps
 from backscope.engine.layout import Layer, Plan
+from backscope.engine.loops import descend, take_steps
 
 Kernel = Callable[..., None]
 
@@ -37,8 +37,10 @@ def kernel_for(plan: Plan, layers: tuple[Layer, ...], lanes: int, steps: int) ->
 
 
 def _specialised(plan: Plan, layers: tuple[Layer, ...]) -> Kernel:
-    def descend_known(_: Any, __: Any, numbers: Any, rows: Any, clock: Any, goal: Any) -> None:
-        take_steps(plan, layers, numbers, rows, clock, goal)
+    def descend_known(
+        _: Any, __: Any, numbers: Any, tables: Any, order: Any, clock: Any, goal: Any
+    ) -> None:
+        take_steps(plan, layers, numbers, tables, order, clock, goal)
 
     # Machine code is linked by name, so two shapes' kernels must never share one.
     descend_known.__qualname__ = f"descend_{digest(plan, layers)}"

@@ -45,15 +45,15 @@ def check_size(what: str, rows: int, columns: int) -> None:
     for count, most, noun in (
         (rows, limits.ROWS, "rows"),
         (columns, limits.COLUMNS, "columns"),
-        (rows * columns, limits.CELLS, "cells"),
+        (rows * columns, limits.in_force("CELLS"), "cells"),
     ):
         if count > most:
             raise InputError(f"{what} has {count:,} {noun}, and the limit is {most:,}.")
 
 
 def check_bytes(size: int) -> None:
-    if size > limits.TABLE_BYTES:
-        raise InputError(f"The file is larger than the limit of {limits.TABLE_BYTES:,} bytes.")
+    if size > (most := limits.in_force("TABLE_BYTES")):
+        raise InputError(f"The file is larger than the limit of {most:,} bytes.")
 
 
 def as_numbers(what: str, array: Values, gaps: bool = False) -> tuple[Floats, tuple[bool, ...]]:

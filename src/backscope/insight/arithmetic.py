@@ -1,114 +1,65 @@
-"""An explanation in words and tables: the arithmetic first, and then the motion."""
-
-from __future__ import annotations
+"""An update's arithmetic, in words and tables."""
 
 import functools
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from backscope.insight.hinge.rules import RULES
-from backscope.insight.naming import place, unit_name
+from backscope.insight.naming import unit_name
+from backscope.insight.update import Update
 from backscope.wording import Table, counted, listed, number
 
-if TYPE_CHECKING:
-    from backscope.insight.explanation import Explanation
-
 Blocks = list[str | Table]
-_MOST_SAMPLES, _MOST_UNITS, _MOST_WEIGHTS, _MOST_TERMS = 8, 12, 24, 4
+MOST_SAMPLES, MOST_UNITS, _MOST_WEIGHTS, _MOST_TERMS = 8, 12, 24, 4
 
-_n = functools.partial(number, digits=5)
-_signed = functools.partial(number, digits=5, sign=True)
+precise = functools.partial(number, digits=5)
+signed = functools.partial(number, digits=5, sign=True)
 
 
-def worded(step: Explanation) -> Blocks:
-    network, samples = step.before, len(step.rows)
+def opening(step: Update) -> str:
+    network, recipe, samples = step.before, step.task.recipe, len(step.rows)
     rows = f"row {step.rows[0]}" if samples == 1 else f"a batch of {samples:,} rows"
-    opening = f"Step {step.step:,} learns from {rows}, with the {step.task.recipe.loss} loss."
+    sentences = [f"Step {step.step:,} learns from {rows}, with the {recipe.loss} loss."]
     if network.x_scaling or network.y_scaling:
-        opening += " The arithmetic is in training units, after scaling."
-    if network.shape.hinge:
-        return [opening, *_hinge(step), _update_rule(step), _changes(step), *_motion(step)]
-    return [opening, *_layered(step), _update_rule(step), _changes(step)]
+        sentences.append("The arithmetic is in training units, after scaling.")
+    if recipe.class_weight:
+        total = "number of rows" if step.divisor == samples else "batch's total weight"
+        sentences.append(f"A row's error is multiplied by its class's weight over the {total}.")
+    if recipe.dropout:
+        factors = listed(precise(1 / (1 - share)) for share in dict.fromkeys(step.task.dropouts))
+        sentences.append(
+            f"Dropout multiplies a hidden unit's output, and the error that reaches it, by 0 if it "
+            f"drops the unit for that row, and otherwise by {factors}."
+        )
+    return " ".join(sentences)
 
 
-def _hinge(step: Explanation) -> Blocks:
-    x, target, out = step.inputs[:, 0], step.targets[:, 0], step.layers[-1].out[:, 0]
-    residual, delta = step.residuals[:, 0], step.layers[-1].delta[:, 0]
-    pulls = (
-        "A weight's pull is delta × relu(x + b), and an active neuron's bias has the pull delta × w"
-    )
-    if len(x) > 1:
-        header = ["row", "x", "target", "output", "residual", "delta", "each neuron's rule"]
-        rows = [
-            [str(row), *map(_n, values), " ".join(str(rule or "-") for rule in rules[:_MOST_UNITS])]
-            for row, *values, rules in zip(
-                step.rows[:_MOST_SAMPLES], x, target, out, residual, delta, step.rules, strict=False
-            )
-        ]
-        return [_cut(header, rows, len(x)), f"{pulls}, summed over the rows.", _sample_pulls(step)]
-    verdict = "too low" if residual[0] > 0 else "too high" if residual[0] < 0 else "exact"
-    weights, hidden = step.before.weights[1][0], step.layers[0]
-    columns = hidden.net[0], step.active[0], weights, step.rules[0]
-    rows = [
-        [str(i), _n(net), "yes" if active else "no", _n(weight), _rule(rule, active, weight)]
-        for i, net, active, weight, rule in zip(range(1, _MOST_UNITS + 1), *columns, strict=False)
-    ]
-    return [
-        f"At x = {_n(x[0])} the target is {_n(target[0])} and the output is {_n(out[0])}, which "
-        f"is {verdict}: the residual is {_n(residual[0])}, and delta = {_error(step, 0, 0)} = "
-        f"{_n(delta[0])}. {pulls}.",
-        _cut(["neuron", "x + b", "active", "w", "rule"], rows, len(weights)),
-    ]
+def changes(step: Update) -> Blocks:
+    return [_update_rule(step), _changes(step)]
 
 
-def _rule(rule: int, active: bool, weight: float) -> str:
-    if rule:
-        output, sign, slope, origin = RULES[rule]
-        return f"{rule}: {output}, w {sign}; slope {slope}, origin goes {origin}"
-    if active and not weight:
-        return "none: at w = 0 the origin is not pulled"
-    return "none: there is no residual" if active else "none"
-
-
-def _motion(step: Explanation) -> Blocks:
-    before, after = step.before, step.after
-    slopes = [network.slopes_of(network.parameters) for network in (before, after)]
-    moves, changes = step.origin_moves, step.slope_changes
-    rows = [
-        [
-            str(i + 1),
-            f"{place(before, before.origins[i], 5)} -> {place(after, after.origins[i], 5)}",
-            f"{_n(abs(moves[i]))} {'left' if moves[i] < 0 else 'right'}" if moves[i] else "stays",
-            f"{_n(slopes[0][i])} -> {_n(slopes[1][i])}",
-            _signed(changes[i]),
-        ]
-        for i in range(min(len(moves), _MOST_UNITS))
-    ]
-    header = ["neuron", "origin", "moves", "adds to the slope", "changes by"]
-    return ["The motion, in the data's own units:", _cut(header, rows, len(moves))]
-
-
-def _layered(step: Explanation) -> Blocks:
+def layered_pulls(step: Update) -> Blocks:
     network, samples = step.before, len(step.rows)
-    inputs = listed(map(_n, step.inputs[0]), _MOST_UNITS)
-    targets = listed(map(_n, step.targets[0]), _MOST_UNITS)
+    inputs = listed(map(precise, step.inputs[0]), MOST_UNITS)
+    targets = listed(map(precise, step.targets[0]), MOST_UNITS)
     forward, backward = [], []
     for layer, signals in enumerate(step.layers):
-        for unit in range(min(signals.out.shape[1], _MOST_UNITS)):
+        for unit in range(min(signals.out.shape[1], MOST_UNITS)):
             name = unit_name(network.shape, layer, unit)
             terms = _terms(network.weights[layer][unit], step.feeding(layer)[0])
-            net = f"{terms} + {_factor(network.biases[layer][unit])} = {_n(signals.net[0, unit])}"
-            activation = network.shape.activations[layer].name
-            forward.append([name, net, activation, _n(signals.out[0, unit])])
-            backward.append((-layer, [name, _delta(step, layer, unit), _n(signals.delta[0, unit])]))
+            bias = _factor(network.biases[layer][unit])
+            net = f"{terms} + {bias} = {precise(signals.net[0, unit])}"
+            activation = f"{network.shape.activations[layer]}{_dropout(step, layer, unit)}"
+            forward.append([name, net, activation, precise(signals.out[0, unit])])
+            backward.append(
+                (-layer, [name, _delta(step, layer, unit), precise(signals.delta[0, unit])])
+            )
     units = sum(network.sizes[1:])
     whose = "" if samples == 1 else f" for row {step.rows[0]}, the first of the batch"
     blocks: Blocks = [
         f"Forward{whose}. The input is {inputs}, and the target is {targets}.",
-        _cut(["unit", "net = weights × inputs + bias", "f", "out"], forward, units),
+        cut_short(["unit", "net = weights × inputs + bias", "f", "out"], forward, units),
         "Backward. A unit's delta is the error that reaches it, times the slope of f.",
-        _cut(
+        cut_short(
             ["unit", "error × slope", "delta"],
             [row for _, row in sorted(backward, key=lambda each: each[0])],
             units,
@@ -117,33 +68,41 @@ def _layered(step: Explanation) -> Blocks:
     pull = "A weight's pull is its unit's delta × its input, and a bias's is the delta"
     if samples == 1:
         return [*blocks, f"{pull}."]
-    return [*blocks, f"{pull}, summed over the rows.", _sample_pulls(step)]
+    return [*blocks, f"{pull}, summed over the rows.", sample_pulls(step)]
 
 
-def _delta(step: Explanation, layer: int, unit: int) -> str:
+def _dropout(step: Update, layer: int, unit: int) -> str:
+    """Its factor for the first sample, if the layer has dropout."""
+    drops = any(step.task.dropouts[layer : layer + 1])
+    return f" × {precise(step.layers[layer].kept[0, unit])}" if drops else ""
+
+
+def _delta(step: Update, layer: int, unit: int) -> str:
     """The product that gave this unit's delta for the first sample."""
     signals, activation = step.layers[layer], step.before.shape.activations[layer]
     slope = _factor(signals.slope[0, unit])
     if layer < len(step.layers) - 1:
         above = step.before.weights[layer + 1][:, unit], step.layers[layer + 1].delta[0]
-        return f"({_terms(*above)}) × {slope}"
-    error = _error(step, 0, unit)
-    if step.task.recipe.loss == "cross-entropy":
-        gain = "" if activation.gain == 1 else f" × {_n(activation.gain)}"
+        return f"({_terms(*above)}){_dropout(step, layer, unit)} × {slope}"
+    error = error_in_words(step, 0, unit)
+    if step.task.recipe.loss_function.for_probabilities:
+        gain = "" if activation.gain == 1 else f" × {precise(activation.gain)}"
         return f"{error}{gain} (the slope cancels)"
-    if activation.name == "softmax":
-        return f"({error} - the errors' mean, weighted by out) × {_n(signals.out[0, unit])}"
+    if activation.shares_out:
+        return f"({error} - the errors' mean, weighted by out) × {precise(signals.out[0, unit])}"
     return f"{error} × {slope}"
 
 
-def _error(step: Explanation, sample: int, output: int) -> str:
+def error_in_words(step: Update, sample: int, output: int) -> str:
     target, out = step.targets[sample, output], step.layers[-1].out[sample, output]
-    factor = {"squared": "2 × ", "absolute": "sign"}.get(step.task.recipe.loss, "")
-    share = f" / {len(step.rows)}" if len(step.rows) > 1 else ""
-    return f"{factor}({_n(target)} - {_factor(out)}){share}"
+    recipe = step.task.recipe
+    error = recipe.loss_function.error_in_words.format(target=precise(target), out=_factor(out))
+    if recipe.class_weight:
+        return f"{error} × {precise(step.row_weights[sample])} / {precise(step.divisor)}"
+    return f"{error} / {len(step.rows)}" if len(step.rows) > 1 else error
 
 
-def _parameters(step: Explanation) -> list[tuple[str, int, int, int, int | None]]:
+def _parameters(step: Update) -> list[tuple[str, int, int, int, int | None]]:
     """The name, flat place, layer, unit and input (None for a bias) of those worth listing."""
     shape = step.before.shape
     listable = np.flatnonzero(shape.trainable)
@@ -168,58 +127,62 @@ def _parameters(step: Explanation) -> list[tuple[str, int, int, int, int | None]
     return found
 
 
-def _sample_pulls(step: Explanation) -> Table:
-    shown = min(len(step.rows), _MOST_SAMPLES // 2 + 1)
+def sample_pulls(step: Update) -> Table:
+    shown = min(len(step.rows), MOST_SAMPLES // 2 + 1)
     rows = []
     for name, at, layer, unit, source in _parameters(step):
         feeding = 1.0 if source is None else step.feeding(layer)[:, source]
         pulls = step.layers[layer].delta[:, unit] * feeding
-        rest = [_signed(pulls[shown:].sum())] if len(pulls) > shown else []
-        rows.append([name, *map(_signed, pulls[:shown]), *rest, _signed(step.pull[at])])
+        rest = [signed(pulls[shown:].sum())] if len(pulls) > shown else []
+        rows.append([name, *map(signed, pulls[:shown]), *rest, signed(step.pull[at])])
     others = [f"{len(step.rows) - shown:,} more"] if len(step.rows) > shown else []
     return Table(["pull on", *(f"row {row}" for row in step.rows[:shown]), *others, "sum"], rows)
 
 
-def _changes(step: Explanation) -> Table:
-    rows = []
+def _changes(step: Update) -> Table:
+    rows, factors = [], step.task.recipe.layer_rates
     for name, at, layer, unit, source in _parameters(step):
-        pull = _signed(step.pull[at])
+        pull = signed(step.pull[at])
         if len(step.rows) == 1 and source is not None:
-            factors = step.layers[layer].delta[0, unit], step.feeding(layer)[0, source]
-            pull = f"{_n(factors[0])} × {_factor(factors[1])} = {pull}"
-        change = _signed(step.change[at]) if step.task.free[at] else "frozen"
-        before, after = (_n(network.parameters[at]) for network in (step.before, step.after))
-        rows.append([name, before, pull, change, after])
+            delta, below = step.layers[layer].delta[0, unit], step.feeding(layer)[0, source]
+            pull = f"{precise(delta)} × {_factor(below)} = {pull}"
+        change = signed(step.change[at]) if step.task.free[at] else "frozen"
+        before, after = (precise(network.parameters[at]) for network in (step.before, step.after))
+        rate = [precise(step.rate * factors[layer])] if factors else []
+        averages = (precise(each[at]) for each in step.averages.values())
+        rows.append([name, before, pull, *rate, *averages, change, after])
     total = int(step.before.shape.trainable.sum())
-    return _cut(["parameter", "before", "pull", "change", "after"], rows, total, "changed less")
+    own = [*(["rate"] if factors else []), *step.averages]
+    header = ["parameter", "before", "pull", *own, "change", "after"]
+    return cut_short(header, rows, total, "changed less")
 
 
-def _update_rule(step: Explanation) -> str:
-    recipe, rate = step.task.recipe, _n(step.rate)
-    pull = f"(pull - {_n(recipe.weight_decay)} × its value)" if recipe.weight_decay else "pull"
-    if recipe.optimizer == "adam":
-        return (
-            f"Adam does not follow this {pull} alone: each change is the rate, {rate}, times a "
-            "running mean of the pulls over their root mean square."
-        )
-    if recipe.momentum:
-        return (
-            f"Each change is the rate, {rate}, times a velocity: {_n(recipe.momentum)} × the last "
-            f"velocity + this {pull}. It can go against the pull."
-        )
-    return f"Each change is the rate, {rate}, × the {pull}."
+def _update_rule(step: Update) -> str:
+    recipe, optimizer = step.task.recipe, step.task.recipe.update_rule
+    terms = ["pull"]
+    if recipe.l1:
+        terms.append(f"{precise(recipe.l1)} × the sign of its value")
+    if recipe.weight_decay and not optimizer.shrinks:
+        terms.append(f"{precise(recipe.weight_decay)} × its value")
+    return optimizer.in_words.format(
+        rate=precise(step.rate) + (" times the layer's factor" if recipe.layer_rates else ""),
+        pull=f"({' - '.join(terms)})" if len(terms) > 1 else "pull",
+        momentum=precise(recipe.momentum),
+        decay=precise(recipe.weight_decay),
+        step=step.step,
+    )
 
 
 def _terms(first: np.ndarray, second: np.ndarray) -> str:
     if len(first) > _MOST_TERMS:
-        return f"{_n(first @ second)} from {counted(len(first), 'term')}"
+        return f"{precise(first @ second)} from {counted(len(first), 'term')}"
     return " + ".join(f"{_factor(a)} × {_factor(b)}" for a, b in zip(first, second, strict=True))
 
 
 def _factor(value: float) -> str:
-    return f"({_n(value)})" if value < 0 else _n(value)
+    return f"({precise(value)})" if value < 0 else precise(value)
 
 
-def _cut(header: list[str], rows: list[list[str]], total: int, note: str = "") -> Table:
+def cut_short(header: list[str], rows: list[list[str]], total: int, note: str = "") -> Table:
     more = [f"{total - len(rows):,} more", note, *[""] * (len(header) - 2)]
     return Table(header, rows + [more] * (total > len(rows)))

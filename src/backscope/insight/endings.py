@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from backscope.arrays import Flags, Floats, Ints, Values, sealed
+from backscope.arrays import Flags, Floats, Ints, Values, fixed_sample, sealed
 from backscope.errors import InputError, checks_keywords, extra
 from backscope.files import PathLike
 from backscope.insight.naming import place
 from backscope.insight.neuron_stats import NeuronStats
 from backscope.sweeps.grid import ALL, Grid, wilson, write_csv
 from backscope.sweeps.success import slack_of
+from backscope.training.cost import step_work
 from backscope.training.run import Run
 from backscope.wording import Printable, Table, counted, listed, number
 
@@ -131,7 +132,7 @@ def share_in_words(share: float) -> str:
 def _clusters(answers: Values, chosen: Flags, radius: float) -> tuple[list[Ints], Ints]:
     """The members around each of the most crowded functions, and those that are left."""
     members = np.flatnonzero(chosen)
-    drawn = np.random.default_rng(0).choice(members, min(len(members), _SAMPLE), replace=False)
+    drawn = members[fixed_sample(len(members), _SAMPLE)]
     near, centres = _distances(answers[drawn], answers[drawn]) < radius, list[int]()
     while len(centres) < _MOST_GROUPS and near.any():
         crowds = near.sum(axis=1)
@@ -179,7 +180,7 @@ def _worded(grid: Grid, members: Ints, at_best: bool) -> str:
         size = " or ".join(map(str, widths))
         return f"reach the best that {size} neuron{'s' * (size != '1')} can do"
     typical = grid.run(_spread(grid, members, 1)[0])
-    work = (typical.start.shape.count + 20) * typical.recipe.batch_size * (typical.steps + 1)
+    work = step_work(typical.task) * (typical.steps + 1)
     count = int(np.clip(_REPLAY_WORK / work, 1, _LOOKED_AT))
     runs = [typical] if count == 1 else list(map(grid.run, _spread(grid, members, count)))
     found = [dict(_faults(run)) for run in runs]
@@ -220,7 +221,7 @@ def _faults(run: Run) -> Iterator[tuple[str, str]]:
 
 
 def _improving(run: Run) -> bool:
-    return bool(run.loss < 0.7 * run.task.loss(run.machine_at(run.steps // 2)))
+    return bool(run.loss < 0.7 * run.descent_at(run.steps // 2).loss())
 
 
 def _miss(run: Run, explained: bool) -> str:

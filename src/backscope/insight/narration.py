@@ -107,7 +107,8 @@ def _bursting(run: Run) -> list[Event]:
     first, last = int(steps[found[0][0]]), int(steps[found[-1][2]])
     highest = max((top for _, top, _ in found), key=losses.__getitem__)
     times = "once" if len(found) == 1 else f"{len(found)} times"
-    times = times if bursts.all_are_found(run) else f"at least {times}"
+    measured = len(steps) - len(run.regular_history)
+    times = times if bursts.all_are_found(run, measured) else f"at least {times}"
     text = (
         f"{during(first, last)}, the loss bursts upward {times}, as high as "
         f"{number(losses[highest])} at step {steps[highest]:,}."

@@ -10,11 +10,11 @@ import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints
 from backscope.training import checkpoints
+from backscope.training.probe import Probe
 from backscope.training.run import Run
 
 CLOSE = 0.03  # origins within this share of the data's range count as one
 _SIGNALS_AT_ONCE = 1_000_000
-_FLAT = 0.04  # a slope under this share of the steepest is saturated: a sigmoid's beyond +-4.6
 
 
 @dataclass(frozen=True)
@@ -34,26 +34,24 @@ class NeuronStats:
         self.rows = run.task.training.thinned(max(1_000, 5_000_000 // self.shape.count)).in_full()
         self.steps: Ints = checkpoints.marks(run.steps, 32) if self.shape.hinge else run.checkpoints
         self.parameters = run.trace(self.steps)
-        self._machine = self.network.machine()
+        self._probe = Probe(run.task)
 
     def signals(self, parameters: Floats, field: str, x: Floats | None = None) -> list[Floats]:
         """Each layer's "net", "out" or "slope" as (rows, units)."""
-        self._machine.parameters[:] = parameters
-        layers = range(len(self.shape.sizes) - 1)
-        return self._machine.forward(self.rows.x if x is None else x, layers, field)
+        return self._probe.signals(parameters, self.rows.x if x is None else x, field)
 
     def dead(self) -> list[Group]:
         """ReLU neurons that fire on no training row."""
-        return self._lasting(("relu",), self._silent)
+        return self._lasting("dies", self._silent)
 
     def saturated(self) -> list[Group]:
         """Sigmoid and tanh neurons that are flat on nine rows in ten."""
-        return self._lasting(("sigmoid", "tanh"), self._flat)
+        return self._lasting("saturates", self._flat)
 
     def flat_shares(self, parameters: Floats) -> list[Floats]:
         """For each layer's units, the share of rows on which the slope is nearly zero."""
         pairs = zip(self.signals(parameters, "slope"), self.shape.activations, strict=True)
-        return [(np.abs(slope) < _FLAT * each.steepest).mean(axis=0) for slope, each in pairs]
+        return [each.is_flat(slope).mean(axis=0) for slope, each in pairs]
 
     @cached_property
     def extent(self) -> tuple[float, float]:
@@ -75,7 +73,7 @@ class NeuronStats:
         """Chains of live one-input ReLU neurons whose origins have met and stayed together."""
         if self.shape.sizes[::2] != (1, 1) or len(self.shape.hidden) != 1:
             return []
-        if self.shape.hidden[0].name not in ("relu", "leaky-relu"):
+        if not self.shape.hidden[0].kinked:
             return []
         facing = np.sign(self.network.weights[0][:, 0])
         # Left of the data there is no kink, so the part of a gap that lies there does not count.
@@ -115,7 +113,7 @@ class NeuronStats:
     def _dead(self) -> list[Flags]:
         """At the end, by every row: the sample could miss the few that a neuron fires on."""
         x, shape = self.run.task.training.x, self.shape
-        if shape.sizes[0] == len(shape.hidden) == 1 and shape.activations[-1].name != "relu":
+        if shape.sizes[0] == len(shape.hidden) == 1 and shape.activations[-1].failing != "dies":
             x = np.array([x.min(axis=0), x.max(axis=0)])  # a ramp that fires, fires at an end
         dead = [np.ones(size, bool) for size in shape.sizes[1:]]
         at_once = max(100, _SIGNALS_AT_ONCE // sum(shape.sizes[1:]))
@@ -129,10 +127,8 @@ class NeuronStats:
     def _flat(self, parameters: Floats) -> list[Flags]:
         return [shares >= 0.9 for shares in self.flat_shares(parameters)]
 
-    def _lasting(
-        self, names: tuple[str, ...], test: Callable[[Floats], list[Flags]]
-    ) -> list[Group]:
-        layers = [i for i, each in enumerate(self.shape.activations) if each.name in names]
+    def _lasting(self, failing: str, test: Callable[[Floats], list[Flags]]) -> list[Group]:
+        layers = [i for i, each in enumerate(self.shape.activations) if each.failing == failing]
         final = test(self.parameters[-1]) if layers else []
 
         def group(layer: int) -> Group:

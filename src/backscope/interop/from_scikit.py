@@ -9,14 +9,17 @@ import numpy as np
 from backscope.errors import InputError, extra
 from backscope.inputs.columns import InputColumn
 from backscope.inputs.encoding import Encoded, Encoding
-from backscope.network.activation import Activation
+from backscope.methods.activations import (
+    ACTIVATIONS,
+    Sigmoid,
+)
 from backscope.network.building import assembled
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 
-_OURS = {"identity": "linear", "logistic": "sigmoid", "tanh": "tanh", "relu": "relu"}
-_THEIRS = {ours: theirs for theirs, ours in _OURS.items()}
+_OURS = {each.sklearn: each for each in ACTIVATIONS.values() if each.sklearn}
+_THEIRS = {each.name: theirs for theirs, each in _OURS.items()}
 _SETTINGS = {
     "learning_rate": "learning_rate_init",
     "optimizer": "solver",
@@ -69,17 +72,17 @@ def from_sklearn(model: Any) -> Network:
     if not hasattr(last, "coefs_"):
         raise InputError(f"The {type(last).__name__} has not been fitted; call its fit first.")
     classes = tuple(getattr(last, "classes_", np.array([])).tolist())
-    output = {"softmax": "softmax", **_OURS}.get(last.out_activation_)
+    output = _OURS.get(last.out_activation_)
     if output is None:
         raise InputError(f"Backscope has no {last.out_activation_} output (loss={last.loss!r}).")
-    if output == "sigmoid" and (last.n_outputs_, len(classes)) != (1, 2):
+    if output == Sigmoid() and (last.n_outputs_, len(classes)) != (1, 2):
         raise InputError("Backscope cannot represent a multilabel or one-class MLPClassifier.")
     weights = [layer.T for layer in last.coefs_]
     sizes = (weights[0].shape[1], *map(len, weights))
-    hidden = (Activation(_OURS[last.activation]),) * (len(sizes) - 2)
+    hidden = (_OURS[last.activation],) * (len(sizes) - 2)
     names = list(getattr(model, "feature_names_in_", ()))
     return replace(
-        assembled(Shape(sizes, hidden, Activation(output)), weights, last.intercepts_),
+        assembled(Shape(sizes, hidden, output), weights, last.intercepts_),
         x_scaling=_scaling(scalers, sizes[0]),
         classes=classes,
         encoding=Encoding(tuple(Encoded(InputColumn(name)) for name in names)) if names else None,
@@ -119,5 +122,6 @@ def _habits(model: Any, regression: bool) -> ScikitLearn:
             "passes": model.n_iter_,
             "weight_decay": model.alpha / batch,
         }
-        options |= {"momentum": model.momentum} if model.solver == "sgd" else {}
+        if model.solver == "sgd":
+            options["momentum"] = model.momentum
     return ScikitLearn(options, rows, batch, regression, falling)

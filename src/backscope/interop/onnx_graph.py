@@ -5,17 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from backscope.engine.activations import LEAK
 from backscope.errors import extra
 from backscope.interop.plain import Model, network_of, plain_layers, to_dict
+from backscope.methods.arithmetic import Number, Symbol
 
-_OPERATORS = {
-    "relu": "Relu",
-    "sigmoid": "Sigmoid",
-    "tanh": "Tanh",
-    "sine": "Sin",
-    "softmax": "Softmax",
-}
+# For an activation that runtimes lack in float64: the operators that spell out its formula.
+_OPERATORS = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "less": "Less"}
+_OPERATORS |= {"where": "Where", "magnitude": "Abs", "sqrt": "Sqrt", "log": "Log", "exp": "Exp"}
 _OPSET, _IR_VERSION = 17, 8  # old enough for any runtime in use
 
 
@@ -36,16 +32,24 @@ def to_onnx(model: Model) -> Any:
         nodes.append(onnx.helper.make_node(operator, inputs, [name], **settings))
         return name
 
+    def write(operation: str, *operands: Number) -> Number:
+        if operation == "fma":
+            return operands[0] * operands[1] + operands[2]
+        if operation == "exp_parts":
+            return write("exp", *operands), 0.0
+        names = (each.value if isinstance(each, Symbol) else constant(each) for each in operands)
+        return Symbol(write, node(_OPERATORS[operation], *names))
+
     def port(name: str, kind: int, *columns: int) -> Any:
         return onnx.helper.make_tensor_value_info(name, kind, ["rows", *columns])
 
     values = "x"
     for weights, biases, activation in plain_layers(model):
         values = node("Gemm", values, constant(weights), constant(biases), transB=1)
-        if activation == "leaky-relu":  # runtimes have LeakyRelu for float32 only
-            values = node("Max", values, node("Mul", values, constant(LEAK)))
-        elif activation != "linear":
-            values = node(_OPERATORS[activation], values)
+        if activation.onnx:
+            values = node(activation.onnx, values)
+        else:
+            values = activation(Symbol(write, values))[0].value
     double = onnx.TensorProto.DOUBLE
     outputs = [port(node("Identity", values, name="y"), double, network.sizes[-1])]
     if network.classes:
@@ -56,6 +60,7 @@ def to_onnx(model: Model) -> Any:
         kind = constants[-1].data_type
         places = node("ArgMax", values, axis=1, keepdims=0)
         outputs.append(port(node("Gather", labels, places, name="label"), kind))
+    nodes, constants = _needed(nodes, constants, {each.name for each in outputs})
     inputs = [port("x", double, network.sizes[0])]
     graph = onnx.helper.make_graph(nodes, "backscope", inputs, outputs, constants)
     opsets = [onnx.helper.make_opsetid("", _OPSET)]
@@ -63,3 +68,11 @@ def to_onnx(model: Model) -> Any:
     names = {key: json.dumps(value) for key, value in to_dict(model).items() if key != "layers"}
     onnx.helper.set_model_props(made, names)
     return made
+
+
+def _needed(nodes: list[Any], constants: list[Any], names: set[str]) -> tuple[list[Any], list[Any]]:
+    """Without what the outputs of these `names` do not depend on, such as a formula's slope."""
+    for node in reversed(nodes):
+        if node.output[0] in names:
+            names.update(node.input)
+    return [n for n in nodes if n.output[0] in names], [c for c in constants if c.name in names]

@@ -7,6 +7,7 @@ import numpy as np
 from backscope.arrays import Floats
 from backscope.brokenline.line import BrokenLine
 from backscope.errors import InputError
+from backscope.methods.activations import Activation, Linear
 from backscope.network.formula import formula_of
 from backscope.network.network import Network
 from backscope.training.run import Run
@@ -17,7 +18,7 @@ Model = Run | Network | BrokenLine
 class Layer(NamedTuple):
     weights: Floats  # W[j, i] leads from i to j
     biases: Floats
-    activation: str  # a sigmoid here is the standard one
+    activation: Activation  # a standard one
 
 
 def network_of(model: Model) -> Network:
@@ -37,10 +38,10 @@ def plain_layers(model: Model) -> list[Layer]:
         network.weights, network.biases, network.shape.activations, strict=True
     ):
         shifted = biases + low * weights.sum(axis=1)
-        layers.append(Layer(unit.gain * span * weights, unit.gain * shifted, unit.name))
+        layers.append(Layer(unit.gain * span * weights, unit.gain * shifted, unit.standard))
         low, span = unit.low, unit.high - unit.low
     if (y := network.y_scaling) or (low, span) != (0, 1):
-        layers.append(Layer(np.diag(y.scale * span), y.scale * low + y.offset, "linear"))
+        layers.append(Layer(np.diag(y.scale * span), y.scale * low + y.offset, Linear()))
     return layers
 
 
@@ -55,8 +56,8 @@ def to_dict(model: Model) -> dict[str, Any]:
     """
     network = network_of(model)
     layers = [
-        {"weights": weights.tolist(), "biases": biases.tolist(), "activation": name}
-        for weights, biases, name in plain_layers(model)
+        {"weights": weights.tolist(), "biases": biases.tolist(), "activation": str(activation)}
+        for weights, biases, activation in plain_layers(model)
     ]
     dates = [name for name, dated in zip(network.x_names, network.dates, strict=False) if dated]
     names = {"inputs": network.x_names, "outputs": network.y_names, "classes": network.classes}

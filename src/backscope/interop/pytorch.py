@@ -4,24 +4,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from backscope.engine.activations import LEAK
-from backscope.errors import InputError, extra
+from backscope.errors import InputError, checks_keywords, extra
 from backscope.interop.plain import Model, plain_layers, to_dict
-from backscope.network.activation import Activation
+from backscope.interop.torch_training import options_of
+from backscope.methods.activations import ACTIVATIONS, Activation, Linear, with_settings
+from backscope.methods.optimizers import optimizer_for
 from backscope.network.building import assembled
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 
 _MODULES = {
-    "relu": "ReLU",
-    "leaky-relu": "LeakyReLU",
-    "sigmoid": "Sigmoid",
-    "tanh": "Tanh",
-    "softmax": "Softmax",
+    name: each.torch for name, each in ACTIVATIONS.items() if each.torch and not each.linear
 }
-_WITHOUT_EFFECT = ("Identity", "Dropout", "Flatten")  # on rows of numbers, when predicting
+_WITHOUT_EFFECT = ("Identity", "Flatten")  # on rows of numbers
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,7 @@ class PyTorch:
                 case "learning_rate", _:
                     words.append(f"lr={value:g}")
                 case "optimizer", _:
-                    words.append("torch.optim.Adam" if value == "adam" else "torch.optim.SGD")
+                    words.append(f"torch.optim.{optimizer_for(value).torch}")
                 case "weight_decay" | "batch_size" | "momentum", _:
                     words += [f"{key}={value:g}"] if value or key != "momentum" else []
                 case "steps", _:
@@ -57,43 +52,42 @@ class PyTorch:
         return f"in PyTorch: {', '.join(words)}"
 
 
-def from_torch(model: Any, optimizer: Any = None) -> Network:
+@checks_keywords
+def from_torch(
+    model: Any, optimizer: Any = None, loss: Any = None, scheduler: Any = None
+) -> Network:
     """A Sequential of Linear layers and activations, as it predicts in eval mode.
 
-    With its SGD, Adam or AdamW `optimizer`, a diagnosis can judge the rate too.
+    With the `optimizer`, `loss` module and `scheduler` that it was trained with, a diagnosis trains
+    it as PyTorch did, and can judge the rate too. What Backscope has no match for is refused.
     """
     nn = extra("torch", "torch").nn
-    names = {getattr(nn, module): name for name, module in _MODULES.items()}
-    weights, biases, activations, frozen = [], [], list[str](), list[str]()
+    linears, activations, dropouts = list[Any](), list[Activation](), list[float]()
     for module in _flattened(model, nn):
-        kind, name = type(module), names.get(type(module))
-        if kind is nn.Linear:
-            weights.append(module.weight.detach().double().cpu().numpy())
-            biases.append(
-                0.0 if module.bias is None else module.bias.detach().double().cpu().numpy()
-            )
-            for kind_of, part in ("weights", module.weight), ("biases", module.bias):
-                if part is None or not part.requires_grad:
-                    frozen.append(f"{kind_of}[{len(activations)}]")
-            activations.append("linear")
-        elif name and _is_standard(module):
-            if activations[-1:] != ["linear"]:
+        if type(module) is nn.Linear:
+            linears.append(module)
+            activations.append(Linear())
+            dropouts.append(0.0)
+        elif type(module) is nn.Dropout:
+            dropouts[-1:] = [
+                1 - (1 - share) * (1 - module.p) if share else module.p for share in dropouts[-1:]
+            ]
+        elif type(module) not in [getattr(nn, each) for each in _WITHOUT_EFFECT]:
+            activation = _activation_of(module, nn)
+            if activations[-1:] != [Linear()]:
                 raise InputError(f"Backscope cannot represent a {module} that follows no Linear.")
-            activations[-1] = name
-        elif kind not in [getattr(nn, each) for each in _WITHOUT_EFFECT]:
-            raise InputError(
-                f"Backscope cannot represent {module if name else kind.__name__}; it takes a "
-                f"Sequential of Linear, {', '.join(_MODULES.values())} and Dropout."
-            )
-    if not weights:
+            activations[-1] = activation
+    if not linears:
         raise InputError("The model has no Linear layer.")
+    weights = [_values(each.weight) for each in linears]
+    biases = [0.0 if each.bias is None else _values(each.bias) for each in linears]
     sizes = (weights[0].shape[1], *map(len, weights))
     if [layer.shape[1] for layer in weights] != list(sizes[:-1]):
         raise InputError("The model's Linear layers do not fit together.")
-    *hidden, output = map(Activation, activations)
-    network = assembled(Shape(sizes, tuple(hidden), output), weights, biases)
-    in_use = len(frozen) == 2 * len(weights)  # all switched off to predict, not to train
-    options = _options(optimizer) | ({} if in_use else {"frozen": tuple(frozen)})
+    network = assembled(Shape(sizes, tuple(activations[:-1]), activations[-1]), weights, biases)
+    options = options_of(linears, optimizer, loss, scheduler)
+    if any(dropouts[:-1]):
+        options["dropout"] = tuple(dropouts[:-1])
     return replace(network, framework=PyTorch(options))
 
 
@@ -104,21 +98,51 @@ def to_torch(model: Model) -> Any:
     """
     torch = extra("torch", "torch")
     modules = []
-    for weights, biases, name in plain_layers(model):
+    for weights, biases, activation in plain_layers(model):
         linear = torch.nn.utils.skip_init(
             torch.nn.Linear, *weights.shape[::-1], dtype=torch.float64
         )
         linear.load_state_dict({"weight": torch.tensor(weights), "bias": torch.tensor(biases)})
-        modules.append(linear)
-        if name == "sine":
-            from backscope.interop.sine import Sine
-
-            modules.append(Sine())
-        elif name != "linear":
-            modules.append(getattr(torch.nn, _MODULES[name])(*[-1] * (name == "softmax")))
+        modules += [linear] if activation.linear else [linear, _module_for(activation, torch.nn)]
     sequential, described = torch.nn.Sequential(*modules), to_dict(model)
     sequential.columns = {key: value for key, value in described.items() if key != "layers"}
     return sequential
+
+
+def _values(parameter: Any) -> Any:
+    return parameter.detach().double().cpu().numpy()
+
+
+def _module_for(activation: Activation, nn: Any) -> Any:
+    if activation.torch is None:
+        from backscope.interop.sine import Sine
+
+        return {"sine": Sine}[activation.name]()
+    own = vars(activation)
+    settings = {key: own.get(value, value) for key, value in activation.torch_settings.items()}
+    return getattr(nn, activation.torch)(**settings)
+
+
+def _activation_of(module: Any, nn: Any) -> Activation:
+    usual = next(
+        (ACTIVATIONS[name] for name, kind in _MODULES.items() if type(module) is getattr(nn, kind)),
+        None,
+    )
+    if usual is not None:
+        theirs = {key: getattr(module, key) for key in usual.torch_settings}
+        if theirs.get("dim", -1) in (None, 1):  # of rows of numbers, that is the last too
+            theirs["dim"] = -1
+        own = {
+            name: theirs.pop(key)
+            for key, name in usual.torch_settings.items()
+            if name in vars(usual)
+        }
+        if theirs.items() <= usual.torch_settings.items():
+            return with_settings(type(usual), **own)
+    raise InputError(
+        f"Backscope cannot represent {module if usual else type(module).__name__}; it takes a "
+        f"Sequential of Linear, {', '.join(_MODULES.values())} and Dropout."
+    )
 
 
 def _flattened(model: Any, nn: Any) -> Iterator[Any]:
@@ -127,22 +151,3 @@ def _flattened(model: Any, nn: Any) -> Iterator[Any]:
             yield from _flattened(module, nn)
     else:
         yield model
-
-
-def _is_standard(module: Any) -> bool:
-    slope, axis = getattr(module, "negative_slope", LEAK), getattr(module, "dim", None)
-    return bool(np.isclose(slope, LEAK)) and axis in (None, 1, -1)
-
-
-def _options(optimizer: Any) -> dict[str, Any]:
-    if optimizer is None:
-        return {}
-    name = type(optimizer).__name__
-    if name not in ("SGD", "Adam", "AdamW"):
-        raise InputError(f"Backscope has SGD and Adam, not {name}; leave the optimizer out.")
-    group = optimizer.param_groups[0]
-    options = {"optimizer": name.lower()[:4], "learning_rate": float(group["lr"])}
-    kept = () if name == "AdamW" else ("momentum", "weight_decay")  # its decay is of another kind
-    options |= {key: group[key] for key in kept if group.get(key)}
-    steps = [int(state["step"]) for state in optimizer.state.values() if "step" in state]
-    return options | ({"steps": max(steps)} if steps else {})

@@ -8,7 +8,6 @@ from typing import Any
 
 from backscope.doctor.diagnosing import diagnose
 from backscope.doctor.findings import Diagnosis
-from backscope.engine.activations import NAMES
 from backscope.errors import one_of, whole
 from backscope.examples import EXAMPLES
 from backscope.insight.narration import story
@@ -16,8 +15,9 @@ from backscope.lab import basins, targets
 from backscope.lab.edits import EDITS
 from backscope.lab.handles import Levers
 from backscope.lab.settings import Settings, address_of, parsed, run_of, with_defaults
+from backscope.methods.activations import ACTIVATIONS
 from backscope.runfile.writing import save
-from backscope.training.recipe import OPTIMIZERS
+from backscope.training.options import OPTIONS
 from backscope.training.run import Run
 from backscope.training.script import script
 from backscope.views.frames import Frames
@@ -28,12 +28,13 @@ from backscope.views.page.templates import environment
 
 ASSETS = Path(__file__).with_name("assets")
 _FRAMES, _DETAIL = 64, 0.5
+_FIELDS = {name: option for name, option in OPTIONS.items() if option.lab}
 
 
 def page() -> str:
-    activations = ["hinge", *(name for name in NAMES if name != "softmax")]
+    activations = ["hinge", *(name for name, each in ACTIVATIONS.items() if not each.shares_out)]
     template = environment(ASSETS).get_template("lab.html")
-    return template.render(examples=EXAMPLES, activations=activations, optimizers=OPTIMIZERS)
+    return template.render(examples=EXAMPLES, activations=activations, fields=_FIELDS)
 
 
 def view(address: str, edit: str | None = None, step: int | None = None, **details: Any) -> Json:
@@ -130,5 +131,6 @@ def _form(settings: Settings, run: Run) -> Json:
         targets.SAMPLING | {"example": "", "formula": formula} | with_defaults(settings, run.data)
     )
     fields = {name: given[name] for name in ("example", "formula", "activation", *targets.SAMPLING)}
-    recipe = ("learning_rate", "optimizer", "momentum", "batch_size", "steps", "held_out")
-    return fields | {name: getattr(run.recipe, name) for name in recipe}
+    fields["activation"], _, own = fields["activation"].removesuffix(")").partition("(")
+    recipe = vars(run.recipe) | {"schedule": run.recipe.rate_schedule.name}
+    return fields | {"activation_settings": own} | {name: recipe[name] for name in _FIELDS}

@@ -13,6 +13,7 @@ from backscope.insight.naming import unit_name
 from backscope.lab.settings import parsed, run_of
 from backscope.sweeps.grid import Grid
 from backscope.sweeps.sweeping import sweep
+from backscope.training.cost import step_work
 from backscope.training.run import Run
 from backscope.training.script import all_options
 from backscope.views.sweeps import Basins, basin_map
@@ -43,7 +44,7 @@ def swept(address: str, across: str, upward: str) -> tuple[Grid, Basins]:
     labels = [choices(run)[one_of("setting", name, choices(run))] for name in (across, upward)]
     if across == upward:
         raise InputError("A map needs two different settings.")
-    work = run.task.step_work * max(run.recipe.steps or 0, len(run.data))
+    work = step_work(run.task) * max(run.recipe.steps or 0, len(run.data))
     cells = min(math.isqrt(limits.LAB_MAP_WORK // work), _MOST_CELLS)
     if cells < _FEWEST_CELLS:
         raise InputError("This run is too long to map in the lab; take fewer steps.")

@@ -17,12 +17,14 @@ from backscope.lab.settings import (
     parsed,
     run_of,
     task_of,
+    value_of,
     with_defaults,
     without,
     written,
 )
 from backscope.network.building import assembled
 from backscope.network.network import Network
+from backscope.training.options import overridden
 
 Edited = tuple[Settings, str]  # with a sentence for the user, if there is anything to tell
 
@@ -35,14 +37,15 @@ def choose(settings: Settings, **values: str) -> Edited:
         settings = without(settings, *targets.NAMES, *NETWORK, *OPTIONS)
     elif values.keys() & {"formula", "sketch"}:
         settings = _retargeted(settings, values)
+    if "activation_settings" in values:
+        own, name = values.pop("activation_settings"), _activation(settings).partition("(")[0]
+        values["activation"] = f"{name}({own})" if own else name
     if "activation" in values and "hinge" in (values["activation"], _activation(settings)):
         settings = _redrawn(settings)
         if values["activation"] == "hinge":
             settings["hidden"] = str(task_of(settings).start.sizes[1])
-    if "optimizer" in values:
-        settings = without(settings, "momentum")
-    if values.get("momentum", "0") not in ("", "0"):
-        settings = settings | {"optimizer": "sgd"}
+    kept = overridden(settings, {name: value_of(text) for name, text in values.items() if text})
+    settings = {name: text for name, text in settings.items() if name in kept}
     usual = [name for name, text in values.items() if text in ("", targets.SAMPLING.get(name))]
     return without(settings | values, *set(usual) - {"formula"}), ""
 
@@ -71,6 +74,9 @@ def deepen(settings: Settings, by: int) -> Edited:
     hidden = list(start.sizes[1:-1])
     hidden = [*hidden, hidden[-1] if hidden else 4] if by > 0 else hidden[:-1]
     relu = {"activation": "relu"} if start.shape.hinge else {}
+    settings = without(
+        settings, "layer_rates", *(["dropout"] if "," in settings.get("dropout", "") else [])
+    )
     return _redrawn(settings) | relu | {"hidden": written(np.array(hidden))}, ""
 
 

@@ -84,7 +84,9 @@ class Answer(Guarded):
             # The page's own mistakes are answers, not failures: a browser logs those as errors.
             return self.refuse(200, message)
         try:
-            self.write(await asyncio.to_thread(self.answer, kind))
+            # A small workbook can unpack to far more, so the reader's own limits fall too.
+            with limits.lowered(CELLS=limits.LAB_CELLS, TABLE_BYTES=limits.LAB_TABLE_BYTES):
+                self.write(await asyncio.to_thread(self.answer, kind))
         except InputError as error:
             self.refuse(200, str(error))
 
@@ -107,8 +109,6 @@ async def serve(port: int, ready: Callable[[str], None]) -> None:
     except OSError as error:
         raise InputError(f"Cannot listen on port {port}: {error.strerror}.") from error
     specialising.forgo()
-    # A small workbook or Parquet file can unpack to far more, so the reader's own limits fall too.
-    limits.CELLS, limits.TABLE_BYTES = limits.LAB_CELLS, 20 * limits.LAB_UPLOAD_BYTES
     for example in ("example=stuck", "example=xor"):  # load the kernels now, not during a drag
         answers.view(example)
         answers.diagnosis(example)

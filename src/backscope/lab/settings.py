@@ -23,7 +23,8 @@ from backscope.network.binding import shape_for
 from backscope.network.building import hinge, mlp
 from backscope.network.network import Network
 from backscope.network.shape import Shape
-from backscope.training.recipe import Options
+from backscope.training import options as training
+from backscope.training.cost import step_work
 from backscope.training.recording import run_task
 from backscope.training.run import Run
 from backscope.training.script import all_options
@@ -33,7 +34,7 @@ from backscope.training.training import make_task
 Settings = dict[str, str]
 
 NETWORK = ("hidden", "activation", "output", "output_bias", "start")
-OPTIONS = tuple(name for name in Options.__annotations__ if name not in ("passes", "until"))
+OPTIONS = tuple(name for name in training.OPTIONS if name not in ("passes", "until"))
 _STEPS = 5_000  # for one's own target
 
 
@@ -60,7 +61,7 @@ def run_of(settings: Settings) -> Run:
 @functools.lru_cache(maxsize=16)
 def _trained(address: str) -> Run:
     task = task_of(parsed(address))
-    most = limits.LAB_WORK // task.step_work
+    most = limits.LAB_WORK // step_work(task)
     if (task.recipe.steps or 0) > most:
         raise InputError(
             f"The lab takes at most {most:,} steps with this network and batch, not "
@@ -78,7 +79,7 @@ def task_of(settings: Settings) -> Task:
             f"The network has {shape.count:,} weights and biases, and the lab's limit is "
             f"{limits.LAB_PARAMETERS:,}."
         )
-    options: Any = {name: _value(given[name]) for name in OPTIONS if given.get(name)}
+    options: Any = {name: value_of(given[name]) for name in OPTIONS if given.get(name)}
     options["steps"] = _STEPS if options.get("steps") is None else options["steps"]
     task = make_task(shape, data, options)
     if not given.get("start"):
@@ -124,13 +125,14 @@ def written(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _value(text: str) -> Any:
+def value_of(text: str) -> Any:
     for reading in (int, float, json.loads):
         try:
             return reading(text)
         except ValueError:
             continue
-    return text
+    several = "," in text and "[" not in text  # as a person types a value for each layer
+    return [value_of(part.strip()) for part in text.split(",")] if several else text
 
 
 def _of_shape(shape: Shape) -> Settings:

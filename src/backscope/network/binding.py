@@ -9,7 +9,13 @@ from backscope.arrays import Flags
 from backscope.data.dataset import Data, as_labels
 from backscope.errors import InputError
 from backscope.inputs.encoding import Encoding
-from backscope.network.activation import Activation
+from backscope.methods.activations import (
+    Activation,
+    Linear,
+    Sigmoid,
+    Softmax,
+)
+from backscope.methods.losses import LOSSES
 from backscope.network.building import hinge, mlp
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
@@ -53,15 +59,12 @@ def _suited(
     else:
         net = replace(net, shape=replace(net.shape, init=None, init_size=None))
     net = _with_columns_of(data, net)
-    classes = net.classes or _classes(net.shape, data, loss)
+    for_probabilities = LOSSES[loss].for_probabilities if loss else None
+    classes = net.classes or _classes(net.shape, data, for_probabilities)
     _check_outputs(net.shape, data, classes)
     shape = net.shape
     if shape.output is None:
-        chances = classes or loss == "cross-entropy"
-        name = "linear" if not chances else "sigmoid" if shape.sizes[-1] == 1 else "softmax"
-        if name == "softmax" and not classes and not np.allclose(data.targets.sum(axis=1), 1):
-            name = "sigmoid"
-        shape = replace(shape, output=Activation(name))
+        shape = replace(shape, output=_output(shape, data, classes, for_probabilities))
     net = replace(net, shape=shape, classes=classes)
     if scale is False:
         return net.unscaled()
@@ -69,7 +72,7 @@ def _suited(
         return net
     if not shape.output_bias:
         net = replace(net, y_scaling=Scaling.standard(net.targets(data)[rows], centre=False))
-    elif not classes and loss != "cross-entropy" and shape.activations[-1].name != "softmax":
+    elif not classes and not for_probabilities and not shape.activations[-1].shares_out:
         reach = shape.activations[-1].reach
         net = replace(net, y_scaling=Scaling.within(data.targets[rows], *reach))
     standard = Scaling.standard(data.inputs[rows])
@@ -97,22 +100,34 @@ def _with_columns_of(data: Data, net: Network) -> Network:
     return replace(net, y_names=data.y_names)
 
 
-def _classes(shape: Shape, data: Data, loss: str | None) -> tuple[Any, ...]:
-    """The data's classes, or its whole numbers where nothing else would make sense."""
+def _classes(shape: Shape, data: Data, for_probabilities: bool | None) -> tuple[Any, ...]:
+    """The data's classes, or its whole numbers where nothing else would make sense.
+
+    `for_probabilities` is true of the loss, and None if that is still to be chosen.
+    """
     outputs = shape.sizes[-1]
     if data.classes or data.numeric or data.targets.shape[1] > 1:
         return data.classes
-    if outputs == 1 and (shape.output or loss not in (None, "cross-entropy")):
+    if outputs == 1 and (shape.output or for_probabilities is False):
         return ()
     if (data.targets[:100] % 1).any():
         return ()
     labels = as_labels(np.unique(data.y))
     if outputs == 1:
-        two = labels == (0, 1) or (loss is not None and len(labels) == 2)
+        two = labels == (0, 1) or (for_probabilities and len(labels) == 2)
         return labels if two else ()
     if len(labels) < outputs and set(labels) <= set(range(outputs)):
         return tuple(range(outputs))
     return labels if len(labels) == outputs else ()
+
+
+def _output(
+    shape: Shape, data: Data, classes: tuple[Any, ...], for_probabilities: bool | None
+) -> Activation:
+    if not (classes or for_probabilities):
+        return Linear()
+    one_of_several = classes or np.allclose(data.targets.sum(axis=1), 1)
+    return Softmax() if shape.sizes[-1] > 1 and one_of_several else Sigmoid()
 
 
 def _check_outputs(shape: Shape, data: Data, classes: tuple[Any, ...]) -> None:

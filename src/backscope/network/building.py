@@ -7,7 +7,12 @@ import numpy as np
 
 from backscope.arrays import Floats
 from backscope.errors import InputError, checks_keywords, one_of, real, whole
-from backscope.network.activation import Activation, as_activation
+from backscope.methods.activations import (
+    Activation,
+    Linear,
+    Relu,
+    as_activation,
+)
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
@@ -40,7 +45,7 @@ def hinge(
     >>> hinge(weights=[2, -4], biases=[0, -2]).predict([1, 3])
     array([2., 2.])
     """
-    relu, linear = (Activation("relu"),), Activation("linear")
+    relu, linear = (Relu(),), Linear()
     if weights is None and biases is None:
         sizes = (1, whole("The number of neurons", neurons, 1), 1)
         if not isinstance(output_bias, bool | None):
@@ -107,7 +112,7 @@ def mlp(
     if sizes is not None and tuple(sizes) != counts:
         raise InputError(f"sizes is {list(sizes)}, but the weights make {list(counts)}.")
     hidden, last = _activations(activation, output, len(counts) - 2)
-    return assembled(Shape(counts, hidden, last or Activation("linear")), matrices, vectors)
+    return assembled(Shape(counts, hidden, last or Linear()), matrices, vectors)
 
 
 def assembled(shape: Shape, weights: Sequence[Any], biases: Sequence[Any]) -> Network:

@@ -40,8 +40,7 @@ def _weights(shape: Shape, layer: int, rng: np.random.Generator, size: tuple[int
     elif layer == len(shape.hidden):
         bound = np.sqrt(1 / inputs)
     else:  # enough to keep the signal's size from layer to layer
-        stretch = {"sigmoid": 3 / activation.gain, "relu": 1.4, "leaky-relu": 1.4}
-        bound = stretch.get(activation.name, 1.0) * np.sqrt(3 / inputs)
+        bound = activation.init_gain * np.sqrt(3 / inputs)
     return rng.uniform(-bound, bound, size)
 
 

@@ -186,7 +186,7 @@ class Network:
         else:
             weights[0] /= x.scale
             biases[0] -= weights[0] @ x.offset
-        if self.shape.activations[-1].name == "linear":
+        if self.shape.activations[-1].linear:
             weights[-1] *= y.scale[:, None]
             biases[-1][:] = y.to_user(biases[-1])
             y = Scaling.none(self.sizes[-1])

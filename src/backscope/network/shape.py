@@ -12,7 +12,10 @@ from backscope import limits
 from backscope.arrays import Flags, Ints, Values, sealed
 from backscope.engine.planning import Wiring, count_parameters
 from backscope.errors import InputError, whole
-from backscope.network.activation import Activation
+from backscope.methods.activations import (
+    Activation,
+    Linear,
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,9 +37,9 @@ class Shape:
         ):
             if count > most:
                 raise InputError(f"The network has {count:,} {noun}, and the limit is {most:,}.")
-        if any(activation.name == "softmax" for activation in self.hidden):
+        if any(activation.shares_out for activation in self.hidden):
             raise InputError("softmax is for the output layer only; try tanh or relu.")
-        if self.output == Activation("softmax") and self.sizes[-1] < 2:
+        if self.output and self.output.shares_out and self.sizes[-1] < 2:
             raise InputError("softmax needs two or more outputs; for one, use sigmoid.")
 
     def __str__(self) -> str:
@@ -55,7 +58,7 @@ class Shape:
 
     @property
     def activations(self) -> tuple[Activation, ...]:
-        return (*self.hidden, self.output or Activation("linear"))
+        return (*self.hidden, self.output or Linear())
 
     def predict(self, x: Any) -> NoReturn:
         raise InputError("A shape has no weights yet; use bs.train(shape, data).network.predict.")
@@ -74,9 +77,7 @@ class Shape:
 
     @cached_property
     def wiring(self) -> Wiring:
-        names = tuple(each.name for each in self.activations)
-        shapes = tuple((each.gain, each.low, each.high - each.low) for each in self.activations)
-        return Wiring(self.sizes, names, shapes)
+        return Wiring(self.sizes, self.activations)
 
     def split(self, parameters: Values) -> tuple[list[Any], list[Any]]:
         """Views of flat parameters (the last axis) as each layer's W[j, i] and b[j]."""

@@ -8,7 +8,7 @@ from backscope.training.bursts import unknown_extremes
 from backscope.training.recipe import Recipe
 from backscope.training.run import Run
 
-RECIPE_KEYS = (
+_RECIPE_KEYS = (
     *("steps", "until", "learning_rate", "halving", "optimizer", "momentum", "batch_size", "loss"),
     *("weight_decay", "frozen", "held_out", "shuffle", "seed", "start_seed", "order_seed"),
 )
@@ -31,5 +31,5 @@ def read(header: Header, arrays: Arrays) -> Run:
     encoding = Encoding.of(table)
     data = data.replacing(columns=columns, encoding=encoding, file_id=file_id(source.get("source")))
     encoding = encoding.with_means_of(table, ~arrays["held"].astype(bool))
-    recipe = Recipe(**{key: header["recipe"][key] for key in RECIPE_KEYS})
+    recipe = Recipe(**{key: header["recipe"][key] for key in _RECIPE_KEYS})
     return run_of(header, arrays, data, encoding, recipe, unknown_extremes(len(arrays["states"])))

@@ -2,13 +2,11 @@
 
 from backscope.inputs.columns import InputColumn, InputTable, Notation
 from backscope.inputs.encoding import Encoded, Encoding
-from backscope.runfile import format_1
 from backscope.runfile.parts import Arrays, Header, labelled, run_of
 from backscope.training.recipe import Recipe
 from backscope.training.run import Run
 
 FORMAT, VERSION = "backscope run", 2
-RECIPE_KEYS = format_1.RECIPE_KEYS
 
 
 def read(header: Header, arrays: Arrays) -> Run:
@@ -26,7 +24,8 @@ def read(header: Header, arrays: Arrays) -> Run:
         for part in header["encoding"]
     )
     encoding = Encoding(tuple(parts), tuple(arrays["input_means"].tolist()))
-    recipe = Recipe(**{key: header["recipe"][key] for key in RECIPE_KEYS})
+    # The keys are the names of `train`'s options. One that is absent was not in use.
+    recipe = Recipe(**header["recipe"])
     data = data.replacing(file_id=told["file_id"])
     return run_of(header, arrays, data, encoding, recipe, arrays["extremes"].astype(float))
 

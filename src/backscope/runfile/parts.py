@@ -9,7 +9,7 @@ from backscope.data.dataset import Data
 from backscope.engine.planning import state_size
 from backscope.errors import whole
 from backscope.inputs.encoding import Encoding
-from backscope.network.activation import as_activation
+from backscope.methods.activations import as_activation
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape

@@ -10,7 +10,8 @@ from backscope.data.guarding import check_not_the_data
 from backscope.files import PathLike, replacing
 from backscope.inputs.columns import InputColumn
 from backscope.inputs.encoding import Encoding
-from backscope.runfile.format_2 import FORMAT, RECIPE_KEYS, VERSION
+from backscope.runfile.format_2 import FORMAT, VERSION
+from backscope.training.options import OPTIONS
 from backscope.training.run import Run, check_run
 
 
@@ -35,7 +36,9 @@ def save(run: Run, path: PathLike) -> None:
         "classes": network.classes,
         "encoding": _encoding(encoding),
         "data": _data(data),
-        "recipe": {key: getattr(run.recipe, key) for key in RECIPE_KEYS},
+        "recipe": {
+            key: getattr(run.recipe, key) for key, each in OPTIONS.items() if each.in_recipe
+        },
         "ended": run.ended,
         "loss": run.loss,
     }

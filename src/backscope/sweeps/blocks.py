@@ -16,6 +16,8 @@ from backscope.engine.planning import lanes_for
 from backscope.errors import InputError
 from backscope.sweeps.members import Members
 from backscope.training import checkpoints
+from backscope.training.cost import step_work
+from backscope.training.options import BY_LANE
 from backscope.training.stopping import StoppingRule
 from backscope.training.task import Task
 
@@ -33,7 +35,7 @@ def summary_type(members: Members) -> np.dtype[np.void]:
 def blocks_of(members: Members) -> Iterator[range]:
     """The same cuts whatever the number of workers, so that a resumed sweep can reuse them."""
     size, task = members.family_size, members.family(0)
-    work = (task.start.shape.count + 20) * task.recipe.batch_size * max(_last_step(task), 1)
+    work = step_work(task) * max(_last_step(task), 1)
     lanes = _lanes(members, task)
     length = min(_BLOCK_WORK / work, len(members) / _FEWEST_BLOCKS, 4096)
     length = math.ceil(length / lanes) * lanes
@@ -49,8 +51,6 @@ def train_block(members: Members, block: range, stop: threading.Event | None = N
     padded = np.minimum(np.arange(-(-len(block) // lanes) * lanes) + block.start, block.stop - 1)
     settings = members.settings(padded)
     starts, recipe = members.starts(task, settings), task.recipe
-    rates = settings.get("learning_rate", np.full(len(padded), recipe.learning_rate))
-    momenta = settings.get("momentum", np.full(len(padded), recipe.momentum))
     machine, checks = task.machine(lanes), checkpoints.check_steps(task, last)
     machine.prepare(last * (len(members) if recipe.steps else members.family_size) // min(lanes, 8))
     probes = task.start.x_scaling.to_training(members.probes)
@@ -60,10 +60,11 @@ def train_block(members: Members, block: range, stop: threading.Event | None = N
         group = slice(first, first + lanes) if lanes > 1 else first
         machine.restore(0, 0.0)
         machine.parameters[:] = starts[group].T
-        machine.configure(rates[group], momenta[group], recipe.weight_decay, task.free)
-        if members.own_orders and task.method.shuffle:
+        own = {name: settings[name][group] for name in BY_LANE if name in settings}
+        machine.configure(vars(recipe) | own, task.free)
+        if members.own_orders and task.uses_order_seed:
             seeds = recipe.order_seed + np.atleast_1d(settings["start"][group])
-            machine.feed(task.training.x, task.training.y, seeds)
+            task.feed(machine, seeds)
         rule = _train_to_the_end(task, machine, checks, stop)
         machine.parameters[:] = rule.parameters
         summary["loss"][group], summary["steps"][group] = rule.losses, rule.steps
@@ -117,7 +118,7 @@ def _train_to_the_end(
 
 
 def _last_step(task: Task) -> int:
-    return checkpoints.step_budget(task) if task.recipe.steps is None else task.recipe.steps
+    return checkpoints.step_budget(task) if task.recipe.steps is None else int(task.recipe.steps)
 
 
 def _lanes(members: Members, task: Task) -> int:

@@ -82,7 +82,7 @@ class Grid(Printable):
         """
         task, names = self.members.family(0), list(self.axes)
         if task.recipe.until is not None:
-            return task.recipe.until
+            return float(task.recipe.until)
         if (bars := self.near_optimum) is None:
             floor = 0.0 if noiseless(self.members.data) else float(self.losses.min())
             return min(floor, task.constant_loss / 2) + slack_of(task)

@@ -19,12 +19,11 @@ from backscope.network.initializers import draw_parameters
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
-from backscope.training.recipe import Options, checked
+from backscope.training.options import BY_LANE, checked
 from backscope.training.task import Task, held_rows, make_blank_task
 
 _APART = ("width", "depth", "sample")  # members that differ in these cannot share lanes
-_RATES = ("learning_rate", "momentum")
-SETTINGS = (*_RATES, *_APART)  # what can be varied, beside weights and biases
+SETTINGS = (*BY_LANE, *_APART)  # what can be varied, beside weights and biases
 _PROBES = 32
 _TARGETS_AT_ONCE = 2_000_000
 
@@ -38,7 +37,7 @@ class Members:
 
     net: Shape | Network
     data: Data
-    options: Options
+    options: Mapping[str, Any]
     axes: dict[str, Values]
     jitter: float
     _families: dict[int, Task] = field(default_factory=dict, repr=False)
@@ -51,7 +50,7 @@ class Members:
         starts: int,
         vary: Mapping[str, Any],
         jitter: float,
-        options: Options,
+        options: Mapping[str, Any],
     ) -> "Members":
         names = sorted(vary, key=lambda name: name not in _APART)
         axes = {name: _axis(name, vary[name]) for name in names}
@@ -62,8 +61,8 @@ class Members:
             raise InputError("Given weights fix the width and depth; sweep a shape to vary them.")
         if isinstance(net, Shape) and net.init is None:
             net = replace(net, init="random")
-        largest = {name: float(axes[name].max()) for name in _RATES if name in axes}
-        options = checked({**options, **largest})  # type: ignore[typeddict-item]
+        largest = {name: float(axes[name].max()) for name in BY_LANE if name in axes}
+        options = checked({**options, **largest})
         axes["start"] = np.arange(int(starts))
         members = cls(net, data, options, axes, real("jitter", jitter, 0))
         for task in members.shapes():  # so that bad settings fail before any work is done
@@ -144,18 +143,18 @@ class Members:
 
     @property
     def own_orders(self) -> bool:
-        """Starts from given weights differ in the order of their samples."""
+        """Starts from given weights differ in the order of their samples, and in dropout."""
         return isinstance(self.net, Network) and len(self.axes["start"]) > 1
 
     @property
     def repeats_itself(self) -> bool:
         """Whether nothing tells the starts apart."""
-        return self.own_orders and not self.jitter and not self.family(0).method.shuffle
+        return self.own_orders and not self.jitter and not self.family(0).uses_order_seed
 
     def task(self, index: int) -> Task:
         """Member `index` as a task of its own."""
         family, settings = self.family(index), self.settings(np.array([index]))
-        changes = {name: float(settings[name][0]) for name in _RATES if name in settings}
+        changes = {name: float(settings[name][0]) for name in BY_LANE if name in settings}
         if self.own_orders:
             changes["order_seed"] = family.recipe.order_seed + int(settings["start"][0])
         return family.starting(self.starts(family, settings)[0]).changed(**changes)
@@ -186,8 +185,10 @@ def _axis(name: str, values: Any) -> Values:
         return np.array(
             [whole(name, value, int(name != "sample")) for value in np.asarray(values).tolist()]
         )
-    least, below = (0, 1 if name == "momentum" else np.inf) if name in _RATES else (-np.inf, np.inf)
-    return np.array([real(name, value, least, below) for value in values])
+    numbers = [real(name, value) for value in values]
+    return np.array(
+        [checked({name: each})[name] for each in numbers] if name in BY_LANE else numbers
+    )
 
 
 def _check_parameters(shape: Shape, names: list[str]) -> None:
@@ -204,7 +205,7 @@ def _check_parameters(shape: Shape, names: list[str]) -> None:
         taken[places] = True
 
 
-def _another_sample(data: Data, seed: int, options: Options) -> Data:
+def _another_sample(data: Data, seed: int, options: Mapping[str, Any]) -> Data:
     """Fresh points of a formula; for other data, its training rows drawn with replacement."""
     source = dict(data.source)
     if source.pop("call", None) == "sample":

@@ -51,7 +51,11 @@ def _fingerprint(members: Members) -> str:
     arrays = [data.inputs, data.targets, *members.axes.values()]
     for task in members.shapes():
         start = task.start
-        digest.update(repr((astuple(start.shape), astuple(task.recipe), start.classes)).encode())
+        digest.update(
+            repr(
+                (astuple(start.shape), start.shape.activations, task.recipe, start.classes)
+            ).encode()
+        )
         arrays += [start.parameters, *astuple(start.x_scaling), *astuple(start.y_scaling)]
     for array in arrays:
         digest.update(repr(array.shape).encode() + array.tobytes())

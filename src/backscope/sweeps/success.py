@@ -8,6 +8,7 @@ from backscope.arrays import Floats
 from backscope.data.dataset import Data
 from backscope.data.guessing import is_truth_table
 from backscope.sweeps.members import Members
+from backscope.training.probe import Probe
 from backscope.training.task import Task
 
 _MOST_ROWS = 50_000
@@ -34,7 +35,7 @@ def near_optimum(members: Members) -> Floats | None:
     shape, recipe = first.start.shape, first.recipe
     if (
         not shape.hinge
-        or recipe.loss not in ("squared", "half-squared")
+        or not recipe.loss_function.least_squares
         or (first.free != shape.trainable).any()
         or max(members.axes.get("width", shape.sizes[1:2])) > _WIDEST
         or not np.ptp(first.training.x)
@@ -72,4 +73,4 @@ def _optimum(task: Task, neurons: int) -> float:
 
     rows, like = task.training.thinned(_MOST_ROWS), task.start
     best = best_network(replace(like, shape=like.shape.resized(neurons)), rows.x, rows.y)
-    return float(task.loss(replace(task.changed(frozen=()), start=best).machine()))
+    return Probe(replace(task.changed(frozen=()), start=best)).loss(best.parameters)

@@ -4,10 +4,10 @@ import functools
 import itertools
 import os
 import threading
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from concurrent import futures
 from contextlib import closing, nullcontext
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -19,35 +19,40 @@ from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.sweeps.blocks import blocks_of, packed, summary_type, train_block, train_parcel
 from backscope.sweeps.grid import Grid
-from backscope.sweeps.members import SETTINGS, Members
+from backscope.sweeps.members import Members
 from backscope.sweeps.store import BlockStore
+from backscope.training.options import COMPARED, Options, takes_options
 from backscope.training.recording import Progress
 
 _IN_FLIGHT = 1_024  # blocks sent out and not yet back
 _BYTES_OUT = 200_000_000  # and their size, since each carries the data to another process
 
 
+@takes_options
 def sweep(
     net: Shape | Network,
     data: Data,
     *,
     starts: int = 1,
     vary: Mapping[str, Any] | None = None,
+    width: int | Sequence[int] | None = None,
+    depth: int | Sequence[int] | None = None,
+    sample: int | Sequence[int] | None = None,
     jitter: float = 0.0,
     workers: int | None = None,
     executor: futures.Executor | None = None,
     path: PathLike | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Grid:
     """Train every combination of the settings in `vary`, each from `starts` starts.
 
     A shape's starts are random draws. Given weights start as they are, each time with another
     order of samples, and with normal noise of deviation `jitter` if asked.
 
-    `vary` maps "learning_rate", "momentum", "width", "depth", "sample" (seeds of fresh data) or
-    a parameter's name, such as "biases[0][1]", to its values. The first five may also be given
-    as keywords with a list. The other options are `train`'s.
+    `vary` maps a setting to its values: "learning_rate", "momentum", "weight_decay", "l1",
+    "dropout", "width", "depth", "sample" (seeds of fresh data), or a parameter's name, such as
+    "biases[0][1]". All but the parameters and dropout may also be given as keywords with a list.
 
     The work goes to `workers` threads (by default, one a core) or to `executor`, such as a
     ProcessPoolExecutor or Dask's `client.get_executor()`. The results are the same.
@@ -69,15 +74,16 @@ def sweep(
     if not isinstance(vary, Mapping | None):
         raise InputError(f"vary maps names to values, like {{'width': [2, 3]}}; not {vary!r}.")
     workers = cores() if workers is None else whole("workers", workers, 1)
-    varied = dict(vary or {})
-    options = {name: value for name, value in options.items() if value is not None}
-    for name in filter(options.__contains__, SETTINGS):
-        if name in varied:
-            raise InputError(f"{name} is given twice: by itself, and in vary.")
-        if np.ndim(options[name]) or name not in ("learning_rate", "momentum"):
-            values = options.pop(name)
+    varied: dict[str, Any] = dict(vary or {})
+    keywords: dict[str, Any] = {**options, "width": width, "depth": depth, "sample": sample}
+    fixed = {name: value for name, value in keywords.items() if value is not None}
+    if twice := fixed.keys() & varied.keys():
+        raise InputError(f"{min(twice)} is given twice: by itself, and in vary.")
+    for name in filter(fixed.__contains__, (*COMPARED, "width", "depth", "sample")):
+        if np.ndim(fixed[name]) or name not in COMPARED:
+            values = fixed.pop(name)
             varied[name] = values if name == "sample" else np.atleast_1d(values)
-    members = Members.of(net, data, starts, varied, jitter, options)  # type: ignore[arg-type]
+    members = Members.of(net, data, starts, varied, jitter, fixed)
     summary = np.zeros(len(members), summary_type(members))
     store = None if path is None else BlockStore(path, members)
     waiting = [

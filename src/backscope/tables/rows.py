@@ -12,7 +12,7 @@ from backscope.tables.columns import Column, Interpreter
 from backscope.tables.numerals import SHEET_ERRORS
 from backscope.tables.summaries import summaries
 from backscope.tables.units import MEASURE
-from backscope.wording import counted, listed
+from backscope.wording import counted, either, listed
 
 _SHOWN = 10  # line numbers in a note
 
@@ -53,8 +53,7 @@ def usable_rows(
         if column.values.has_nulls()
     }
     if lacking := [name for name, rows in empty.items() if (rows & usable).any()]:
-        either = listed(lacking).replace(" and ", " or ")
-        drop(np.logical_or.reduce(list(empty.values())), f"with no value for {either}")
+        drop(np.logical_or.reduce(list(empty.values())), f"with no value for {either(lacking, 8)}")
     valued = [name for name, column in columns.items() if column.kind != "label"]
     if len(strays) == len(valued) > 0 and len(columns) > 1:
         _check_one_table(cells, np.logical_and.reduce([usable, *strays.values()]), valued)

@@ -5,17 +5,12 @@ checkpoints, and when they were. That costs almost nothing, and tells where to l
 itself is then measured at those steps.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from backscope.arrays import Floats, Ints
 from backscope.engine.machine import new_extremes
-
-if TYPE_CHECKING:
-    from backscope.training.run import Run
+from backscope.training.cost import step_work
+from backscope.training.trajectory import Trajectory
 
 RISE = 1.5  # a burst takes the loss to this many times its last low
 _MOST_BURSTS = 100  # that are measured; the highest go first
@@ -28,7 +23,7 @@ def unknown_extremes(checkpoints: int) -> Floats:
     return np.full((checkpoints, 4), np.nan)
 
 
-def turning_steps(run: Run, measurements: int) -> list[tuple[Ints, bool]]:
+def turning_steps(run: Trajectory, measurements: int) -> list[tuple[Ints, bool]]:
     """For the top of each burst and the lows beside it: the steps among which it lies, and
     whether it is a top. There are about as many steps as `measurements`, at most.
     """
@@ -39,7 +34,9 @@ def turning_steps(run: Run, measurements: int) -> list[tuple[Ints, bool]]:
     steps, levels = steps[order].astype(np.int64), levels[order]
     # The error is a mean over a window of steps, and stands in for the loss: look around it.
     window = run.task.method.window
-    exact = window == 1 and run.start.sizes[-1] == 1 and "squared" in run.recipe.loss
+    task, recipe = run.task, run.task.recipe
+    squared = recipe.loss_function.least_squares and not (recipe.dropout or recipe.class_weight)
+    exact = window == 1 and task.start.sizes[-1] == 1 and squared
     near_low = np.unique(np.linspace(1 - window, 0, 3).astype(int))
     near_top = (
         near_low if exact else np.unique(np.linspace(-5 * window, 4 * window, 28).astype(int))
@@ -53,10 +50,9 @@ def turning_steps(run: Run, measurements: int) -> list[tuple[Ints, bool]]:
     ]
 
 
-def all_are_found(run: Run) -> bool:
-    """Whether each step was watched by itself, and the bursts were few enough to measure."""
-    measured = len(run.history) - len(run.regular_history)
-    short = run.steps * run.task.step_work <= _REPLAY_WORK
+def all_are_found(run: Trajectory, measured: int) -> bool:
+    """Whether each step was watched by itself, and the `measured` steps were few enough."""
+    short = run.steps * step_work(run.task) <= _REPLAY_WORK
     return run.task.batches == 1 and short and measured < _MOST_BURSTS
 
 
@@ -80,7 +76,7 @@ def rises(levels: Floats, factor: float) -> list[tuple[int, int, int]]:
     return found if top is None else [*found, (low, top, len(values) - 1)]
 
 
-def _told_apart(run: Run) -> Floats:
+def _told_apart(run: Trajectory) -> Floats:
     """The run's extremes, with a finer set for the stretches that may hold several bursts."""
     extremes, task = run.extremes, run.task
     unknown = np.isnan(extremes[:, 0])
@@ -93,9 +89,9 @@ def _told_apart(run: Run) -> Floats:
         first, last = run.checkpoints[max(index - 1, 0) : index + 1][[0, -1]].tolist()
         if last - first <= task.method.window and not (unknown[index] and last > first):
             continue
-        work += (last - first) * task.step_work
+        work += (last - first) * step_work(task)
         if work <= _REPLAY_WORK or unknown[index]:
             stops = np.unique(np.linspace(first, last, _PARTS + 1).astype(np.int64))[1:]
             parts.append(new_extremes(len(stops)))
-            run.machine_at(first).advance(stops, extremes=parts[-1])
+            run.descent_at(first).machine.advance(stops, extremes=parts[-1])
     return np.concatenate(parts)

@@ -4,6 +4,7 @@ import numpy as np
 
 from backscope.arrays import Ints
 from backscope.engine.planning import state_size
+from backscope.training.cost import step_work
 from backscope.training.task import Task
 
 
@@ -45,4 +46,4 @@ def step_budget(task: Task) -> int:
     """The most steps that a run takes when the user has not said how many."""
     patience = 1 if task.recipe.until is None else 10
     most = patience * (100_000 if task.recipe.batch_size >= 8 else 1_000_000)
-    return max(min(most, patience * 1_500_000_000 // task.step_work), 500, 5 * task.batches)
+    return max(min(most, patience * 1_500_000_000 // step_work(task)), 500, 5 * task.batches)

@@ -1,144 +1,149 @@
-"""How to train: the options that a user gives, and the full recipe that they come to."""
+"""A recipe: every setting of a run, from the options that a user gives and the defaults."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, cast
+from collections.abc import Mapping
+from dataclasses import dataclass, field, make_dataclass, replace
+from typing import Any
 
-import numpy as np
-
-from backscope.engine import losses
-from backscope.errors import InputError, one_of, real, whole
+from backscope.errors import InputError, one_of
+from backscope.methods.losses import LOSSES, Loss
+from backscope.methods.optimizers import Optimizer, optimizer_for
+from backscope.methods.schedules import SCHEDULES, Schedule, Timing
 from backscope.network.network import Network
+from backscope.training.options import CHOSEN, OPTIONS, Option, checked
 
-OPTIMIZERS = ("adam", "sgd")
-LOSSES = losses.NAMES
-
-
-class Options(TypedDict, total=False):
-    """The keywords of `train`. None, or leaving one out, lets Backscope choose."""
-
-    steps: int | None
-    passes: int | None
-    until: float | None
-    learning_rate: float | None
-    halving: int | None
-    optimizer: str | None
-    momentum: float | None
-    batch_size: int | Literal["full"] | None
-    loss: str | None
-    weight_decay: float | None
-    frozen: str | Sequence[str] | None
-    held_out: float | None
-    scale: bool | None
-    shuffle: bool | None
-    seed: int | None
-    start_seed: int | None
-    order_seed: int | None
+_BATCH, _FITTED_FULL_BATCH, _FITTED_BATCH = 32, 5_000, 512
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """Every setting of a run, with nothing left to choose."""
+def _as_field(option: Option) -> Any:
+    return field() if option.default is CHOSEN else field(default=option.default)
 
-    steps: int | None  # None: stop when done
-    until: float | None
-    learning_rate: float
-    halving: int  # the rate at step n is learning_rate / (1 + n / halving); 0 keeps it constant
-    optimizer: str
-    momentum: float
-    batch_size: int
-    loss: str
-    weight_decay: float
-    frozen: tuple[str, ...]
-    held_out: float
-    shuffle: bool
-    seed: int
-    start_seed: int
-    order_seed: int
+
+_FIELDS = [(name, Any, _as_field(option)) for name, option in OPTIONS.items() if option.in_recipe]
+_Settings: Any = make_dataclass("Settings", _FIELDS, frozen=True, kw_only=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(_Settings):  # type: ignore[misc]
+    """Every setting of a run, with nothing left to choose.
+
+    It has a field for each of `train`'s options but `passes`, which is in `steps`, and `scale`,
+    which is in the network. `steps` is None for a run that stops when done.
+
+    >>> import backscope as bs
+    >>> bs.example("xor").recipe.optimizer
+    'sgd'
+    """
 
     def __post_init__(self) -> None:
-        checked = {
-            "steps": None if self.steps is None else whole("steps", self.steps),
-            "until": None if self.until is None else real("until", self.until, 0),
-            "learning_rate": real("The learning rate", self.learning_rate, 0),
-            "halving": whole("halving", self.halving),
-            "optimizer": one_of("optimizer", self.optimizer, OPTIMIZERS),
-            "momentum": real("momentum", self.momentum, 0, 1),
-            "batch_size": whole("The batch size", self.batch_size, 1),
-            "loss": one_of("loss", self.loss, LOSSES),
-            "weight_decay": real("The weight decay", self.weight_decay, 0),
-            "frozen": tuple(self.frozen),
-            "held_out": real("The held-out share", self.held_out, 0, 1),
-            "shuffle": bool(self.shuffle),
-            "seed": whole("seed", self.seed),
-            "start_seed": whole("start_seed", self.start_seed),
-            "order_seed": whole("order_seed", self.order_seed),
-        }
-        vars(self).update(checked)
-        if self.momentum and self.optimizer != "sgd":
-            raise InputError("momentum goes with the sgd optimizer; adam has its own.")
+        for name, value in checked(vars(self)).items():
+            object.__setattr__(self, name, value)
+        self.update_rule  # noqa: B018 - it fails if the optimizer has no such form
+        if (needed := self.rate_schedule.needs) and not getattr(self, needed):
+            raise InputError(
+                f"The {self.rate_schedule.name} schedule needs a length: give "
+                f"{'steps or passes' if needed == 'schedule_steps' else needed}."
+            )
+
+    def changed(self, **settings: Any) -> "Recipe":
+        return replace(self, **settings)
+
+    @property
+    def loss_function(self) -> Loss:
+        return LOSSES[self.loss]
+
+    @property
+    def update_rule(self) -> Optimizer:
+        moving = self.momentum > 0
+        return optimizer_for(self.optimizer, moving, moving and self.nesterov)
+
+    @property
+    def rate_schedule(self) -> Schedule:
+        return SCHEDULES[self.schedule or ("halving" if self.halving else "constant")]
+
+    @property
+    def timing(self) -> tuple[int, int, int]:
+        return self.halving, self.schedule_steps or 0, self.warmup
 
     def rate_at(self, step: int) -> float:
         """The rate of the update that leads to `step`."""
-        fall = self.halving / (self.halving + step - 1) if self.halving else 1.0
-        return self.learning_rate * fall
+        return float(self.rate_schedule.rate(self.learning_rate, Timing(step - 1, *self.timing)))
+
+    def usual(self) -> dict[str, Any]:
+        """The values that go without saying, beside this recipe's optimizer, seed and steps."""
+        plain = {name: each.default for name, each in OPTIONS.items() if each.default is not CHOSEN}
+        return plain | _following(vars(self))
 
 
-def checked(options: Options) -> Options:
-    """The options that were really given."""
-    for name, value in options.items():
-        one_of("option", name, Options.__annotations__)
-        if name in ("scale", "shuffle") and value not in (None, True, False):
-            raise InputError(f"{name} is True or False, but it is {value!r}.")
-    given: Options = {name: value for name, value in options.items() if value is not None}  # type: ignore[assignment]
-    if "steps" in given and "passes" in given:
-        raise InputError("Give steps or passes, not both.")
-    return given
-
-
-def resolve_defaults(options: Options, network: Network, rows: int, yes_or_no: bool) -> Recipe:
-    """A recipe for `rows` training rows that obeys `options` and chooses the rest.
+def resolve_defaults(
+    options: Mapping[str, Any], network: Network, rows: int, yes_or_no: bool
+) -> Recipe:
+    """A recipe for `rows` training rows that obeys the checked `options` and chooses the rest.
 
     `yes_or_no` says that every target is 0 or 1.
     """
-    shape, get = network.shape, cast(dict[str, Any], options).get
-    optimizer = get("optimizer") or ("sgd" if "momentum" in options else "adam")
-    batch = get("batch_size", _batch_size(network, rows))
-    batch = rows if batch == "full" else min(rows, whole("The batch size", batch, 1))
-    passes, frozen, output = get("passes"), get("frozen") or (), shape.activations[-1]
-    chances = output.name == "softmax" or (output.gives_probabilities and yes_or_no)
-    rate, halving = _rate(network, optimizer, real("momentum", get("momentum", 0.0), 0, 1))
-    settings = {
-        "steps": None if passes is None else whole("passes", passes) * -(-rows // batch),
-        "until": None,
-        "learning_rate": rate,
-        "halving": 0 if "learning_rate" in options else halving,
-        "momentum": 0.0,
-        "loss": "cross-entropy" if chances else "squared",
-        "weight_decay": 0.0,
-        "held_out": 0.0,
-        "shuffle": True,
-        "seed": 0,
-        "start_seed": get("seed", 0),
-        "order_seed": get("seed", 0),
+    output, given = network.shape.activations[-1], dict(options)
+    given.setdefault("optimizer", "sgd" if "momentum" in given else "adam")
+    batch = given.get("batch_size", _batch_size(network, rows))
+    given["batch_size"] = rows if batch == "full" else min(rows, batch)
+    if "passes" in given:
+        given["steps"] = given["passes"] * -(-rows // given["batch_size"])
+    if isinstance(given.get("class_weight"), dict):
+        given["class_weight"] = _in_class_order(given["class_weight"], network.classes)
+    _check_together(given)
+    rate, halving = _rate(network, optimizer_for(given["optimizer"]), given.get("momentum", 0.0))
+    falls = given.get("schedule") == "halving" or not given.keys() & {"learning_rate", "schedule"}
+    chances = output.shares_out or (output.gives_probabilities and yes_or_no)
+    chosen = {"learning_rate": rate, "halving": halving if falls else 0}
+    settings = (
+        chosen | {"loss": "cross-entropy" if chances else "squared"} | _following(given) | given
+    )
+    return Recipe(**{name: value for name, value in settings.items() if OPTIONS[name].in_recipe})
+
+
+def _following(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults that follow from other options."""
+    schedule = SCHEDULES[options.get("schedule") or "constant"]
+    steps = options.get("steps") if schedule.needs == "schedule_steps" else None
+    return {
+        "weight_decay": optimizer_for(options["optimizer"]).weight_decay,
+        "schedule_steps": steps if steps is None else max(steps, 1),
+        **dict.fromkeys(("start_seed", "order_seed"), options.get("seed", 0)),
     }
-    settings |= {name: value for name, value in options.items() if name not in ("passes", "scale")}
-    settings |= {"optimizer": optimizer, "batch_size": batch}
-    settings["frozen"] = tuple(np.atleast_1d(frozen).tolist())
-    return Recipe(**settings)
+
+
+def _check_together(options: Mapping[str, Any]) -> None:
+    if options.get("nesterov") and not options.get("momentum"):
+        raise InputError("nesterov is a kind of momentum, so give momentum too, such as 0.9.")
+    if options.get("halving") and options.get("schedule") not in (None, "halving"):
+        raise InputError(f"Give halving or the {options['schedule']} schedule, not both.")
+
+
+def _in_class_order(weights: dict[Any, float], classes: tuple[Any, ...]) -> tuple[float, ...]:
+    """A class that is not named has a weight of 1."""
+    places = {str(label): place for place, label in enumerate(classes)}
+    ordered = [1.0] * len(classes)
+    for label, weight in weights.items() if classes else ():
+        if label in classes:
+            ordered[classes.index(label)] = weight
+        else:
+            ordered[places[one_of("class", str(label), places)]] = weight
+    return tuple(ordered) or (1.0,)
 
 
 def _batch_size(network: Network, rows: int) -> int:
     if network.shape.init == "fitted" and network.shape.hinge:
-        return rows if rows <= 5_000 else 512  # it starts near the end, where noise would show
-    return 32
+        # It starts near the end, where the noise of small batches would show.
+        return rows if rows <= _FITTED_FULL_BATCH else _FITTED_BATCH
+    return _BATCH
 
 
-def _rate(network: Network, optimizer: str, momentum: float) -> tuple[float, int]:
+def _rate(network: Network, optimizer: Optimizer, momentum: float) -> tuple[float, int]:
     """A rate that suits scaled data, and the steps after which it has fallen by half."""
     shape, widest = network.shape, max(network.sizes[:-1])
-    if optimizer == "sgd":
-        return (1 - momentum) * min(0.05, (0.05 if shape.hinge else 0.3) / widest), 20_000
-    if shape.hinge:
-        return (0.01, 1_000) if shape.init == "fitted" else (0.03, 1_000)
-    return min(0.02, 0.3 / widest), 2_000
+    if not optimizer.adaptive:
+        rate, halving = min(0.05, (0.05 if shape.hinge else 0.3) / widest), 20_000
+    elif shape.hinge:
+        rate, halving = 0.01 if shape.init == "fitted" else 0.03, 1_000
+    else:
+        rate, halving = min(0.02, 0.3 / widest), 2_000
+    return (1 - momentum) * rate, halving

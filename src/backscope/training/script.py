@@ -14,7 +14,6 @@ from backscope.training.task import Task
 from backscope.training.training import make_task
 
 _MOST_WRITTEN = 2_000  # numbers that are written out in full
-_USUAL = {"until": None, "halving": 0, "momentum": 0, "weight_decay": 0, "frozen": ()}
 
 
 def script(run: Run, name: str = "run") -> str:
@@ -42,8 +41,7 @@ def script(run: Run, name: str = "run") -> str:
 def options_of(run: Run) -> dict[str, Any]:
     """`train`'s options for `run`, without those that go without saying."""
     options = all_options(run.task) | {"steps": run.steps, "until": None}
-    usual = _USUAL | {"held_out": 0, "shuffle": True, "seed": 0, "scale": was_drawn(run.task)}
-    usual |= dict.fromkeys(("start_seed", "order_seed"), run.recipe.seed)
+    usual = run.recipe.changed(steps=run.steps).usual() | {"scale": was_drawn(run.task)}
     return {key: value for key, value in options.items() if key not in usual or usual[key] != value}
 
 
@@ -58,7 +56,7 @@ def was_drawn(task: Task) -> bool:
 
 
 def _leads_to(task: Task, net: Shape | Network) -> bool:
-    ours, start = make_task(net, task.data, all_options(task)).start, task.start  # type: ignore[arg-type]
+    ours, start = make_task(net, task.data, all_options(task)).start, task.start
     arrays = [
         (each.parameters, *asdict(each.x_scaling).values(), *asdict(each.y_scaling).values())
         for each in (ours, start)

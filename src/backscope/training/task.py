@@ -1,53 +1,27 @@
 """A start, its data and a recipe, made ready for the engine."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from backscope.arrays import Flags, Floats, Ints, fixed_sample, one_hot, sealed
+from backscope.arrays import Flags, Floats, Ints, sealed
 from backscope.data.dataset import Data
 from backscope.engine import layout
 from backscope.engine.machine import Machine
 from backscope.engine.planning import Method
-from backscope.errors import InputError, real, whole
+from backscope.errors import InputError
+from backscope.methods.losses import Loss
 from backscope.network.binding import bind_to_data
 from backscope.network.network import Network
 from backscope.network.shape import Shape
-from backscope.training.recipe import Options, Recipe, resolve_defaults
-from backscope.wording import counted
+from backscope.training.recipe import Recipe, resolve_defaults
+from backscope.training.rows import Rows
+from backscope.wording import counted, listed, number
 
 _WINDOW_ROWS = 1_024  # over which the error is averaged, in the search for bursts; or a whole pass
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Some of the data in training units, each (rows, columns).
-
-    For several classes, `y` holds only each row's place among them, and `outputs` their number.
-    """
-
-    x: Floats
-    y: Floats
-    outputs: int
-
-    def __len__(self) -> int:
-        return len(self.x)
-
-    def __getitem__(self, rows: Ints | Flags | slice) -> "Rows":
-        return Rows(self.x[rows], self.y[rows], self.outputs)
-
-    @property
-    def by_class(self) -> bool:
-        return bool(self.y.shape[1] < self.outputs)
-
-    def in_full(self) -> "Rows":
-        """With a column of targets for each output."""
-        return Rows(self.x, one_hot(self.y, self.outputs), self.outputs) if self.by_class else self
-
-    def thinned(self, most: int) -> "Rows":
-        """At most `most` rows, always the same ones."""
-        return self if len(self) <= most else self[fixed_sample(len(self), most)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +42,9 @@ class Task:
             y = start.class_places(data).astype(np.float64)[:, None]
         else:
             y = start.y_scaling.to_training(start.targets(data))
-        rows = Rows(x, y, start.sizes[-1])
-        _check_loss(start, rows, recipe.loss)
+        rows = Rows(x, y, start.sizes[-1], _row_weights(start, data, held, recipe.class_weight))
+        _check_loss(start, rows, recipe.loss_function)
+        _check_layers(start.shape, recipe)
         return cls(
             start, data, sealed(held), recipe, rows[~held] if held.any() else rows, rows[held]
         )
@@ -77,19 +52,19 @@ class Task:
     def starting(self, parameters: Floats) -> "Task":
         return replace(self, start=self.start.with_parameters(parameters))
 
+    def on(self, rows: Rows) -> "Task":
+        """The same start and recipe, trained on other rows."""
+        task = replace(self, training=rows)
+        return task.changed(batch_size=len(rows)) if len(rows) < self.recipe.batch_size else task
+
     def changed(self, **settings: object) -> "Task":
         """The same rows and start, with other settings in the recipe."""
-        return replace(self, recipe=replace(self.recipe, **settings))  # type: ignore[arg-type]
+        return replace(self, recipe=replace(self.recipe, **settings))
 
     @property
     def batches(self) -> int:
         """Steps in one pass."""
-        return -(-len(self.training) // self.recipe.batch_size)
-
-    @property
-    def step_work(self) -> int:
-        """Roughly the multiplications in one step, its overhead included."""
-        return (self.start.shape.count + 20) * (self.recipe.batch_size + 8)
+        return int(-(-len(self.training) // self.recipe.batch_size))
 
     @cached_property
     def free(self) -> Flags:
@@ -101,61 +76,79 @@ class Task:
 
     @cached_property
     def method(self) -> Method:
-        recipe = self.recipe
-        descent = layout.MOMENTUM if recipe.momentum else layout.PLAIN
-        layers = list(zip(*self.start.shape.split(self.free), strict=True))
+        recipe, shape = self.recipe, self.start.shape
+        layers = list(zip(*shape.split(self.free), strict=True))
         by_block = all(part.all() or not part.any() for layer in layers for part in layer)
         return Method(
             batch=recipe.batch_size,
-            loss=recipe.loss,
-            optimizer=layout.ADAM if recipe.optimizer == "adam" else descent,
+            loss=recipe.loss_function,
+            optimizer=recipe.update_rule,
             shuffle=recipe.shuffle and self.batches > 1,
-            halving=recipe.halving,
-            plain=by_block and not recipe.weight_decay,
-            fixed=tuple((not weights.any(), not biases.any()) for weights, biases in layers),
             window=min(self.batches, -(-_WINDOW_ROWS // recipe.batch_size)),
+            plain=by_block and not (recipe.weight_decay or recipe.l1),
+            fixed=tuple((not weights.any(), not biases.any()) for weights, biases in layers),
+            schedule=recipe.rate_schedule,
+            timing=recipe.timing,
+            drops=tuple(share > 0 for share in self.dropouts),
+            l1=recipe.l1 > 0,
+            layer_rates=bool(recipe.layer_rates),
+            weighting=self._weighting,
         )
 
-    def machine(self, lanes: int = 1) -> Machine:
+    @property
+    def uses_order_seed(self) -> bool:
+        return self.method.shuffle or any(self.method.drops)
+
+    @property
+    def dropouts(self) -> tuple[float, ...]:
+        """For each hidden layer."""
+        shares = self.recipe.dropout
+        return shares if isinstance(shares, tuple) else (shares,) * len(self.start.shape.hidden)
+
+    @property
+    def _weighting(self) -> int:
+        """As in PyTorch, only the cross-entropy of a softmax is divided by the rows' weights."""
+        if self.training.weights is None:
+            return layout.UNWEIGHTED
+        softmax, loss = self.start.shape.activations[-1].shares_out, self.recipe.loss_function
+        return layout.OVER_WEIGHTS if softmax and loss.for_probabilities else layout.OVER_ROWS
+
+    def divisor(self, rows: Rows) -> float:
+        """What the sum of these rows' weighted losses is divided by, if they are one batch."""
+        over_weights = self._weighting == layout.OVER_WEIGHTS
+        return float(rows.weights.sum()) if over_weights and rows.weights is not None else len(rows)
+
+    def machine(self, lanes: int = 1, method: Method | None = None) -> Machine:
         """The engine, loaded with the start."""
-        machine, recipe = Machine(self.start.shape.wiring, self.method, lanes), self.recipe
-        machine.configure(recipe.learning_rate, recipe.momentum, recipe.weight_decay, self.free)
-        machine.feed(self.training.x, self.training.y, [recipe.order_seed])
+        machine = Machine(self.start.shape.wiring, method or self.method, lanes)
+        machine.configure(vars(self.recipe), self.free)
+        self.feed(machine, [self.recipe.order_seed])
         machine.parameters.T[:] = self.start.parameters
         return machine
+
+    def feed(self, machine: Machine, seeds: Sequence[int] | Ints) -> None:
+        machine.feed(self.training.x, self.training.y, self.training.weights, seeds)
 
     def loss(self, machine: Machine, rows: Rows | None = None) -> Floats:
         """The loss of the machine's network (or of each lane's), in the user's units."""
         rows = self.training if rows is None else rows
-        losses = machine.losses(rows.x, rows.y)
+        losses = machine.total_losses(rows.x, rows.y, rows.weights) / self.divisor(rows)
         with np.errstate(over="ignore", invalid="ignore"):
             return np.asarray(sum(map(np.multiply, self.units, losses)))
 
     @cached_property
     def units(self) -> Floats:
         """For each output, the user's loss over the loss in training units."""
-        power = {"absolute": 1, "cross-entropy": 0}.get(self.recipe.loss, 2)
         with np.errstate(over="ignore"):
-            return self.start.y_scaling.scale**power
+            return self.start.y_scaling.scale**self.recipe.loss_function.power
 
     @cached_property
     def constant_loss(self) -> float:
         """The loss of the best constant answer: for squared error, the targets' variance."""
-        y, loss = self.training.y, self.recipe.loss
-        shares = np.empty(0)
-        if self.training.by_class:
-            shares = np.bincount(y[:, 0].astype(int), minlength=self.training.outputs) / len(y)
-        if loss == "cross-entropy":
-            shares = shares if len(shares) else y.mean(axis=0)
-            if self.start.shape.activations[-1].name == "sigmoid":
-                shares = np.concatenate([shares, 1 - shares])
-            return float(-shares[shares > 0] @ np.log(shares[shares > 0]))
-        if loss == "absolute" and len(shares):
-            return float(np.minimum(shares, 1 - shares).sum())
-        if loss == "absolute":
-            return float(np.abs(y - np.median(y, axis=0)).mean(axis=0) @ self.units)
-        variances = shares * (1 - shares) if len(shares) else y.var(axis=0)
-        return float(variances @ self.units) * (0.5 if loss == "half-squared" else 1.0)
+        rows, softmax = self.training, self.start.shape.activations[-1].shares_out
+        weight = len(rows) if rows.weights is None else rows.weights.sum()
+        losses = rows.constant_losses(self.recipe.loss_function, softmax)
+        return float(losses @ self.units * (weight / self.divisor(rows)))
 
     def is_sound(self, loss: Floats, state: Floats) -> Flags:
         """Whether a run (or each lane's) has not diverged."""
@@ -163,7 +156,7 @@ class Task:
         return np.asarray(np.isfinite(loss) & (loss <= ceiling) & np.isfinite(state).all(axis=0))
 
 
-def make_blank_task(net: Shape | Network, data: Data, options: Options) -> Task:
+def make_blank_task(net: Shape | Network, data: Data, options: Mapping[str, Any]) -> Task:
     """The task that `options` ask for. A shape's start is left as zeros, to be drawn."""
     if not isinstance(net, Shape | Network):
         raise InputError(f"The network comes from bs.hinge or bs.mlp; not a {type(net).__name__}.")
@@ -188,32 +181,65 @@ def make_blank_task(net: Shape | Network, data: Data, options: Options) -> Task:
     return task
 
 
-def held_rows(rows: int, options: Options) -> Flags:
-    share = real("The held-out share", options.get("held_out", 0.0), 0, 1)
+def held_rows(rows: int, options: Mapping[str, Any]) -> Flags:
+    share = options.get("held_out", 0.0)
     held = np.zeros(rows, bool)
     if share:
         count = max(1, round(share * rows))
         if count >= rows:
             raise InputError(f"Holding out {share:g} of {counted(rows, 'row')} leaves none.")
-        rng = np.random.default_rng([whole("seed", options.get("seed", 0)), 1])
+        rng = np.random.default_rng([options.get("seed", 0), 1])
         held[rng.choice(rows, count, replace=False)] = True
     return held
 
 
-def _check_loss(network: Network, rows: Rows, loss: str) -> None:
+def _row_weights(network: Network, data: Data, held: Flags, class_weight: Any) -> Floats | None:
+    if class_weight is None:
+        return None
+    if not network.classes:
+        raise InputError("class_weight needs class labels; pass classes=True with the data.")
+    places, count = network.class_places(data), len(network.classes)
+    if class_weight == "balanced":  # so that each class of the training rows counts alike
+        rows = np.bincount(places[~held], minlength=count)
+        class_weight = rows.sum() / (np.count_nonzero(rows) * np.maximum(rows, 1))
+    if len(class_weight) != count or min(class_weight) <= 0:
+        raise InputError(
+            f"class_weight needs a weight over 0 for each of {listed(network.classes)}, "
+            f"but it has {listed(map(number, class_weight))}."
+        )
+    return np.array(class_weight)[places, None]
+
+
+def _check_layers(shape: Shape, recipe: Recipe) -> None:
+    hidden = len(shape.hidden)
+    if recipe.dropout and not hidden:
+        raise InputError(f"dropout follows each hidden layer, and a {shape} has none.")
+    for name, count, noun in (
+        ("dropout", hidden, "hidden layer"),
+        ("layer_rates", hidden + 1, "layer"),
+    ):
+        values = getattr(recipe, name)
+        if isinstance(values, tuple) and values and len(values) != count:
+            raise InputError(
+                f"{name} has {counted(len(values), 'value')}, but the network has "
+                f"{counted(count, noun)}."
+            )
+
+
+def _check_loss(network: Network, rows: Rows, loss: Loss) -> None:
     output, y = network.shape.activations[-1], rows.y
-    if loss != "cross-entropy":
+    if not loss.for_probabilities:
         return
     if not output.gives_probabilities:
         raise InputError(
-            f"cross-entropy needs a softmax output or a sigmoid from 0 to 1, not {output}."
+            f"{loss.name} needs a softmax output or a sigmoid from 0 to 1, not {output}."
         )
     if rows.by_class:
         return
     if y.min() < 0 or y.max() > 1:
         raise InputError(
-            f"cross-entropy needs class labels or targets from 0 to 1, but these run from "
+            f"{loss.name} needs class labels or targets from 0 to 1, but these run from "
             f"{y.min():g} to {y.max():g}; pass classes=True with the data if they are labels."
         )
-    if output.name == "softmax" and not np.allclose(y.sum(axis=1), 1):
-        raise InputError("softmax with cross-entropy needs each row's targets to add up to 1.")
+    if output.shares_out and not np.allclose(y.sum(axis=1), 1):
+        raise InputError(f"softmax with {loss.name} needs each row's targets to add up to 1.")

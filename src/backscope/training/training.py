@@ -1,7 +1,8 @@
 """`train` and `resume`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -10,13 +11,18 @@ from backscope.errors import InputError, checks_keywords, whole
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.training import checkpoints
-from backscope.training.recipe import Options, checked
+from backscope.training.descent import Descent
+from backscope.training.options import Options, checked, takes_options
 from backscope.training.recording import Progress, run_task
+from backscope.training.rows import folds_of
 from backscope.training.run import Run, check_run
 from backscope.training.starts import draw_start, lower_rate_to_hold_start
 from backscope.training.task import Task, make_blank_task
 
+_FOLDS = 5
 
+
+@takes_options
 def train(
     net: Shape | Network,
     data: Data,
@@ -26,18 +32,9 @@ def train(
 ) -> Run:
     """Train `net` on `data` by backpropagation. What is given is obeyed; the rest is chosen.
 
-    steps, passes   exactly this long; without either, it stops when done
-    until           end once the loss is this low
-    learning_rate   in training units; constant, unless `halving` gives the steps to half of it
-    optimizer       "adam" or "sgd" (which takes `momentum`)
-    batch_size      rows a step, or "full"
-    loss            "squared", "half-squared", "absolute" or "cross-entropy"
-    weight_decay    times each parameter, added to its gradient
-    frozen          names such as "biases", "weights[0]" or "biases[0][2]"
-    held_out        the share of rows kept from training
-    scale           whether to scale the data; by default, for a shape but not for given weights
-    shuffle, seed   a new order each pass; the seed of the start, order and held-out rows
-    start_seed, order_seed   to change one of those alone
+    net: a shape from `mlp` or `hinge`, whose start is drawn; or a network, trained as it is.
+    data: from `Data`, `read` or `sample`.
+    progress: called now and then with the steps done and the most that there will be.
 
     Ctrl-C raises `Interrupted`, whose `run` holds the steps so far.
 
@@ -52,8 +49,8 @@ def train(
     return run_task(task, most=most, progress=progress)
 
 
-def make_task(net: Shape | Network, data: Data, options: Options) -> Task:
-    """The task that `train` would perform."""
+def make_task(net: Shape | Network, data: Data, options: Mapping[str, Any]) -> Task:
+    """The task that `train` would run."""
     options = checked(options)
     if isinstance(net, Shape) and net.init is None:
         # Whoever sets the optimizer wants to see it work, not to be started near the end.
@@ -87,6 +84,8 @@ def resume(
         raise InputError(f"The run diverged after step {run.steps:,}; train with a lower rate.")
     if passes is not None:
         steps = whole("passes", passes) * run.task.batches
+    if steps is None and until is None and (run.recipe.schedule_steps or 0) > run.steps:
+        steps = run.recipe.schedule_steps - run.steps  # to the end of its schedule
     total = None if steps is None else run.steps + whole("steps", steps)
     return run_task(run.task.changed(steps=total, until=until), run, progress=progress)
 
@@ -96,23 +95,16 @@ def _steps_before_overfitting(task: Task) -> int | None:
     rows, shape = task.training, task.start.shape
     if shape.hinge or len(rows) < 50 or len(rows) > 10 * shape.count:
         return None
-    folds, trials = np.random.default_rng([task.recipe.seed, 2]).permutation(len(rows)) % 5, []
-    for fold in range(3 if len(rows) < 1_000 else 1):
-        seen, unseen = rows[folds != fold], rows[folds == fold]
-        trial = replace(task, training=seen).changed(
-            batch_size=min(task.recipe.batch_size, len(seen))
-        )
-        trials.append((trial.machine(), unseen))
-    best, good, seen_first = np.inf, 0, rows[folds > 0].thinned(300)
+    folds = folds_of(len(rows), _FOLDS, [task.recipe.seed, 2])[: 3 if len(rows) < 1_000 else 1]
+    trials = [(Descent(task.on(rows[~fold])), rows[fold]) for fold in folds]
+    best, good, seen_first = np.inf, 0, rows[~folds[0]].thinned(300)
     for step in checkpoints.check_steps(task, checkpoints.step_budget(task) // 4).tolist():
-        for machine, _ in trials:
-            machine.advance([step])
-        loss = float(np.mean([task.loss(*trial) for trial in trials]))
+        loss = float(np.mean([each.advance(step - each.step).loss(out) for each, out in trials]))
         best = min(best, loss)
         if loss <= 1.03 * best + 0.003 * task.constant_loss:
             good = step
         elif step > max(4 * good, 500):
             return good or None
-        if task.loss(trials[0][0], seen_first) < 0.003 * task.constant_loss:
+        if trials[0][0].loss(seen_first) < 0.003 * task.constant_loss:
             break  # there is nothing left to learn, by heart or otherwise
     return good if good < step / 2 else None

@@ -18,7 +18,7 @@ def views_of(network: Network) -> dict[str, View]:
         2: (maps.surface, maps.units),
     }
     fit, neurons = by_inputs.get(network.sizes[0], (general.predictions, general.activity))
-    hinged = network.sizes[0] == 1 and network.shape.activations[0].name in ("relu", "leaky-relu")
+    hinged = network.sizes[0] == 1 and network.shape.activations[0].kinked
     return {
         "fit": fit,
         "neurons": neurons,

@@ -60,12 +60,12 @@ def neurons(frames: Frames) -> Panel:
     if network.sizes[2:] == (1,):
         weights = network.shape.split(frames.parameters)[0][1][:, 0, :MOST_NEURONS, None]
         curves, title, label = curves * weights, "What each neuron adds", "part of the net input"
-        if network.shape.activations[-1].name == "linear":
+        if network.shape.activations[-1].linear:
             curves, label = curves * network.y_scaling.scale, f"part of {network.y_names[0]}"
     count = curves.shape[1]
     colours = neuron_colours(count)
     marks: list[Mark] = [Lines(x, Moving(curves), colours, 2.2, legend=neuron_names(count))]
-    if network.sizes[2:] == (1,) and network.shape.hidden[0].name in ("relu", "leaky-relu"):
+    if network.sizes[2:] == (1,) and network.shape.hidden[0].kinked:
         origins = network.origins_of(frames.parameters)[:, :count]
         marks.append(Dots(Moving(origins), np.zeros(count), colours, 9, outline=PAPER))
     # A diverged run's last frames would flatten all the others.

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from backscope.arrays import Floats
+from backscope.arrays import Floats, evenly_spaced
 from backscope.network.network import Network
 from backscope.views.scene import Axis, Dots, Labels, Lines, Mark, Moving, Panel
 from backscope.views.style import FAINT, INK, MUTED, NEGATIVE, PAPER, POSITIVE, neuron_colours
@@ -103,6 +103,6 @@ def _units(network: Network, levels: list[Floats], spare: float) -> list[Mark]:
         kind + (f" ({MOST_UNITS} of {size})" if size > MOST_UNITS else "")
         for kind, size in zip(kinds, network.sizes, strict=True)
     ]
-    named = np.unique(np.linspace(0, last, 6 if last < 6 else 3).round().astype(int))
+    named = evenly_spaced(last + 1, 6 if last < 6 else 3)
     below = np.full(len(named), -0.62)
     return [*marks, Labels(named, below, np.array(captions)[named], MUTED, 9)]

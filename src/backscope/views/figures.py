@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from backscope.brokenline.intervals import Intervals
 from backscope.brokenline.line import BrokenLine
 from backscope.errors import InputError, checks_keywords, one_of, whole
 from backscope.files import PathLike
@@ -32,7 +33,19 @@ _OVERVIEW = ("fit", "neurons", "loss", "network", "weights", "biases")
 _TIMELINES = ("loss", "weights", "biases", "origins")
 
 
-def plot(subject: Any, path: PathLike | None = None, **choices: Any) -> Figure:
+@checks_keywords
+def plot(
+    subject: Any,
+    path: PathLike | None = None,
+    *,
+    view: str | None = None,
+    step: int | None = None,
+    x: str | None = None,
+    y: str | None = None,
+    member: int | None = None,
+    domain: tuple[float, float] | None = None,
+    intervals: Intervals | bool | None = None,
+) -> Figure:
     """Draw a run, network, fitted line or sweep. `path` may end in .png, .svg or .pdf.
 
     For a run, `view` is "fit", "neurons", "network", "loss", "weights", "biases" or "origins"
@@ -48,6 +61,16 @@ def plot(subject: Any, path: PathLike | None = None, **choices: Any) -> Figure:
     >>> len(bs.plot(bs.example("stuck"), view="fit", step=0).axes)
     1
     """
+    choices = {
+        "view": view,
+        "step": step,
+        "x": x,
+        "y": y,
+        "member": member,
+        "domain": domain,
+        "intervals": intervals,
+    }
+    choices = {name: value for name, value in choices.items() if value is not None}
     of_its_kind = panels.dispatch(type(subject))
     return picture(checks_keywords(of_its_kind)(subject, **choices), path)
 

@@ -10,6 +10,7 @@ import numpy as np
 from backscope.arrays import Flags, Floats, Ints, fixed_sample
 from backscope.data.dataset import Data
 from backscope.network.network import Network
+from backscope.training.probe import Probe
 from backscope.training.run import Run
 from backscope.views.scene import Dots, Moving
 from backscope.views.style import INK
@@ -76,10 +77,9 @@ class Frames:
 
     def each_frame(self, inputs: Floats, layer: int = -1, field: str = "out") -> Iterator[Floats]:
         """(rows, units) of one layer, in training units. All frames' may be too many to keep."""
-        machine, x = self.network.machine(), self.network.x_scaling.to_training(inputs)
+        probe, x = Probe(self.run.task), self.network.x_scaling.to_training(inputs)
         for parameters in self.parameters:
-            machine.parameters[:] = parameters
-            yield machine.forward(x, [layer], field)[0]
+            yield probe.signals(parameters, x, field, [layer])[0]
 
     def activity(self, inputs: Floats, layer: int, units: int, field: str = "out") -> Floats:
         """(frames, rows, units) for the first `units` of one layer, in training units."""

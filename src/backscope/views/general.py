@@ -91,8 +91,8 @@ def activity(frames: Frames) -> Panel:
     layers = range(max(1, len(network.sizes) - 2))
     marks: list[Mark] = []
     for layer in layers:
-        slopes = np.abs(frames.activity(inputs, layer, _MOST_UNITS, "slope"))
-        lively = slopes > 0.05 * network.shape.activations[layer].steepest
+        slopes = frames.activity(inputs, layer, _MOST_UNITS, "slope")
+        lively = ~network.shape.activations[layer].is_flat(slopes)
         count = slopes.shape[-1]
         x = layer + (np.arange(count) - (count - 1) / 2) * 0.7 / count
         shares = Moving(100 * lively.mean(axis=1))

@@ -5,6 +5,7 @@ import numpy as np
 from backscope.arrays import Floats
 from backscope.errors import InputError
 from backscope.network.shape import Shape
+from backscope.training.probe import Probe
 from backscope.training.run import Run
 from backscope.views.axes import span
 from backscope.views.frames import Frames
@@ -32,11 +33,11 @@ def error_surface(run: Run, x: str | None = None, y: str | None = None) -> Panel
     rows = task.training.thinned(1_000)
     pixels = int(np.clip(np.sqrt(_WORK / len(rows) / (shape.count + 20)), 12, 140))
     centres = [np.linspace(a.low, a.high, 2 * pixels + 1)[1::2] for a in (across, upward)]
-    machine = run.machine_at(run.steps)
+    probe, parameters = Probe(task), run.network.parameters.copy()
 
     def loss(point: Floats) -> float:
-        machine.parameters[places] = point
-        return float(task.loss(machine, rows))
+        parameters[places] = point
+        return probe.loss(parameters, rows)
 
     losses = np.apply_along_axis(loss, -1, np.stack(np.meshgrid(*centres), axis=-1))
     losses = np.clip(np.nan_to_num(losses, nan=np.inf), 1e-6 * task.constant_loss + 1e-300, 1e300)

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from backscope import limits
+from backscope.arrays import fixed_sample
 from backscope.brokenline.witness import BestHinge, best_hinge
 from backscope.data.dataset import Data
 from backscope.training.run import Run
@@ -22,7 +23,7 @@ def with_best_line(fit: Panel, run: Run, effort: float) -> Panel:
         return fit
     best = _best(run.data, run.task.held.tobytes(), shape.sizes[1], shape.output_bias, effort)
     x = np.clip([fit.x.low, *best.origins, fit.x.high], fit.x.low, fit.x.high)
-    y = np.maximum(x[:, None] - best.origins, 0) @ best.weights + best.output_bias
+    y = best.network.predict(x)
     name = (
         "best possible line" if best.proved and len(run.data) <= _MOST_ROWS else "best line found"
     )
@@ -33,7 +34,7 @@ def with_best_line(fit: Panel, run: Run, effort: float) -> Panel:
 def _best(data: Data, held: bytes, neurons: int, output_bias: bool, effort: float) -> BestHinge:
     seen = np.flatnonzero(~np.frombuffer(held, bool))
     if len(seen) > _MOST_ROWS:  # a sample draws the same line, but proves nothing
-        seen, effort = np.random.default_rng(0).choice(seen, _MOST_ROWS, replace=False), 0
+        seen, effort = seen[fixed_sample(len(seen), _MOST_ROWS)], 0
     x, y = data.inputs[seen, 0], data.targets[seen, 0]
     return best_hinge(x, y, neurons, output_bias, effort=effort)
 

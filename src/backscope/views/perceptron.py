@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from backscope.arrays import Floats, Ints
+from backscope.arrays import Floats, Ints, evenly_spaced
 from backscope.errors import InputError, whole
 from backscope.threshold.learning import Learning
 from backscope.threshold.truth import Truth
@@ -37,18 +37,16 @@ def of_unit(unit: Perceptron) -> list[Panel]:
 def of_learning(learning: Learning, step: int | None = None) -> list[Panel]:
     """One step; by default, up to six from the first to the last."""
     last = learning.steps
-    steps = _spread(last, 6) if step is None else np.array([whole("The step", step, 0, last)])
+    steps = (
+        evenly_spaced(last + 1, 6) if step is None else np.array([whole("The step", step, 0, last)])
+    )
     panel, captions = _frames_of(learning, steps)
     return [replace(panel.at(frame), title=title) for frame, title in enumerate(captions)]
 
 
 def learning_frames(learning: Learning, frames: int) -> tuple[list[Panel], list[str]]:
-    panel, captions = _frames_of(learning, _spread(learning.steps, frames))
+    panel, captions = _frames_of(learning, evenly_spaced(learning.steps + 1, frames))
     return [panel], captions
-
-
-def _spread(last: int, count: int) -> Ints:
-    return np.unique(np.linspace(0, last, count).round().astype(np.int64))
 
 
 def _frames_of(learning: Learning, steps: Ints) -> tuple[Panel, list[str]]:
@@ -115,7 +113,7 @@ def _line(weights: Floats, extent: tuple[float, float, float, float]) -> Floats:
 
 
 def _shown(truth: Truth) -> Ints:
-    return _spread(len(truth.x) - 1, _MOST_DOTS)
+    return evenly_spaced(len(truth.x), _MOST_DOTS)
 
 
 def _dots(truth: Truth, x: object, y: object) -> Dots:

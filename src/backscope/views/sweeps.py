@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backscope.arrays import Floats, Ints, Values
+from backscope.arrays import Floats, Ints, Values, evenly_spaced
 from backscope.errors import InputError, one_of
 from backscope.insight.endings import Endings, endings, share_in_words
 from backscope.sweeps.grid import Grid
@@ -139,7 +139,7 @@ def _shares(found: Endings) -> Panel:
 def _losses(found: Endings) -> Panel:
     """The members' losses in order, in the colours of their endings."""
     grid = found.grid
-    ranks = np.unique(np.linspace(0, len(grid) - 1, 1_500).astype(int))
+    ranks = evenly_spaced(len(grid), 1_500)
     members = np.argsort(grid.losses, kind="stable")[ranks]
     sound = grid.losses[members] < np.inf
     floor = 1e-12 * grid.members.family(0).constant_loss or 1e-300

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from backscope.arrays import Floats
+from backscope.arrays import Floats, evenly_spaced
 from backscope.training.run import Run
 from backscope.views.axes import log_axis, span, step_axis, step_place
 from backscope.views.curves import input_axis, neuron_names
@@ -81,7 +81,7 @@ def _by_layer(frames: Frames, noun: str, blocks: list[Floats]) -> Panel:
     colours = np.concatenate([np.repeat(neuron_colours(b.shape[1]), b.shape[2]) for b in blocks])
     if noun == "bias":
         colours[-blocks[-1].shape[1] :] = INK
-    shown = np.unique(np.linspace(0, len(values) - 1, _MOST_LINES).round().astype(int))
+    shown = evenly_spaced(len(values), _MOST_LINES)
     title = f"Each {noun}"
     if len(shown) < len(values):
         title = f"{len(shown)} of the {len(values):,} {'biases' if noun == 'bias' else 'weights'}"

@@ -24,10 +24,10 @@ class Pushes:
         """A short stretch is replayed. A long one is judged by all rows, at a few of its steps."""
         run, seen = stats.run, []
         if last - first <= min(_MOST_STEPS, _MOST_SAMPLES // run.recipe.batch_size):
-            machine = run.machine_at(first)
+            descent = run.descent_at(first)
             for _ in range(first, last):
-                parameters = machine.parameters.copy()
-                rows, (hidden, output) = machine.watch_step()
+                parameters = descent.network.parameters
+                rows, (hidden, output) = descent.watch_step()
                 seen.append((run.task.training.y[rows] - output.out, parameters, hidden.out))
         else:
             sample = stats.rows.thinned(_MOST_SAMPLES)

@@ -100,7 +100,7 @@ async function submit(field) {
   if (await edit({ edit: "choose", ...change })) return;
   for (const name of names) {
     const each = field.form.querySelector(`[name=${name}]`);
-    if (each.type === "text" && each.value !== `${accepted[name]}`) each.dataset.unsent = each.ariaInvalid = true;
+    if (each.type === "text" && each.value !== `${accepted[name] ?? ""}`) each.dataset.unsent = each.ariaInvalid = true;
   }
   fillForm(accepted);
 }

@@ -7,6 +7,7 @@ import numpy as np
 from backscope.arrays import Ints
 from backscope.insight.events import Event
 from backscope.insight.explanation import explain
+from backscope.training.probe import Probe
 from backscope.training.run import Run
 from backscope.views import timelines
 from backscope.views.axes import step_axis, step_place
@@ -46,13 +47,11 @@ def timeline(steps: Ints, events: Iterable[Event]) -> Json:
 
 def reel(frames: Frames, effort: float = 0, pinned: Run | None = None) -> Json:
     """`effort` goes into proving the best line; a `pinned` run is drawn over the fit and loss."""
-    run, machine = frames.run, frames.run.task.machine()
-    rows, losses = run.task.training.thinned(2_000), []
+    run, probe = frames.run, Probe(frames.run.task)
+    rows = run.task.training.thinned(2_000)
     with np.errstate(all="ignore"):  # a diverging run's numbers overflow
         panels = {name: encoded(each) for name, each in _panels(frames, effort, pinned).items()}
-    for parameters in frames.parameters:
-        machine.parameters[:] = parameters
-        losses.append(float(run.task.loss(machine, rows)))
+    losses = [probe.loss(parameters, rows) for parameters in frames.parameters]
     about = "" if len(rows) == len(run.task.training) else "about "
     return {
         "steps": frames.steps.tolist(),

@@ -1,0 +1,86 @@
+"""How a PyTorch model was trained, as `train`'s options."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from backscope.errors import InputError
+from backscope.methods.losses import LOSSES
+from backscope.methods.optimizers import OPTIMIZERS
+from backscope.methods.schedules import SCHEDULES
+from backscope.wording import listed
+
+
+def options_of(linears: Sequence[Any], optimizer: Any, loss: Any, scheduler: Any) -> dict[str, Any]:
+    frozen = tuple(
+        f"{kind}[{layer}]"
+        for layer, linear in enumerate(linears)
+        for kind, part in (("weights", linear.weight), ("biases", linear.bias))
+        if part is None or not part.requires_grad
+    )
+    # If all are switched off, that was done to predict, and says nothing of training.
+    options: dict[str, Any] = {} if len(frozen) == 2 * len(linears) else {"frozen": frozen}
+    if optimizer is not None:
+        options |= _of_optimizer(optimizer, linears, scheduler is not None)
+    if loss is not None:
+        options |= _of_loss(loss)
+    if scheduler is not None:
+        options |= _of_scheduler(scheduler)
+    return options
+
+
+def _ours(what: str, given: Any, known: dict[str, str]) -> str:
+    if (name := type(given).__name__) not in known:
+        raise InputError(f"Backscope has {listed(known, 20)}, not {name}; leave the {what} out.")
+    return known[name]
+
+
+def _of_optimizer(optimizer: Any, linears: Sequence[Any], scheduled: bool) -> dict[str, Any]:
+    name = _ours("optimizer", optimizer, {each.torch: each.name for each in OPTIMIZERS})
+    first = optimizer.param_groups[0]
+    rates = {
+        id(parameter): float(group["initial_lr" if scheduled else "lr"])
+        for group in optimizer.param_groups
+        for parameter in group["params"]
+    }
+    rate = rates[id(first["params"][0])]
+    options: dict[str, Any] = {"optimizer": name, "learning_rate": rate}
+    options |= {key: first[key] for key in ("momentum", "nesterov") if first.get(key)}
+    options["weight_decay"] = first["weight_decay"]
+    of_layers = [rates.get(id(each.weight), rate) for each in linears]
+    if len(set(of_layers)) > 1:
+        rate = options["learning_rate"] = max(of_layers)
+        options["layer_rates"] = tuple(each / rate for each in of_layers)
+    steps = [int(state["step"]) for state in optimizer.state.values() if "step" in state]
+    return options | ({"steps": max(steps)} if steps else {})
+
+
+def _of_loss(loss: Any) -> dict[str, Any]:
+    known = {module: each.name for each in LOSSES.values() for module in each.torch}
+    options: dict[str, Any] = {"loss": _ours("loss", loss, known)}
+    if getattr(loss, "delta", 1) != 1 or getattr(loss, "beta", 1) != 1:
+        raise InputError(f"Backscope's {options['loss']} loss turns at 1; leave the loss out.")
+    if (positive := getattr(loss, "pos_weight", None)) is not None and positive.numel() == 1:
+        options["class_weight"] = 1.0, float(positive)
+    elif hasattr(loss, "ignore_index") and loss.weight is not None:  # its weights are by class
+        options["class_weight"] = tuple(loss.weight.tolist())
+    return options
+
+
+def _of_scheduler(scheduler: Any) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    known = {each.torch: each.name for each in SCHEDULES.values() if each.torch}
+    is_chain = type(scheduler).__name__ == "ChainedScheduler"
+    for each in scheduler._schedulers if is_chain else [scheduler]:
+        warmup = getattr(each, "total_iters", 0) + 1
+        if type(each).__name__ == "LinearLR" and (
+            round(each.start_factor * warmup, 9),
+            each.end_factor,
+        ) == (1, 1):
+            options["warmup"] = warmup
+        else:
+            options |= {"schedule": _ours("scheduler", each, known), "schedule_steps": each.T_max}
+            if each.eta_min:
+                raise InputError(
+                    "Backscope's schedule ends at a rate of 0; leave the scheduler out."
+                )
+    return options

@@ -1,0 +1,101 @@
+"""Losses, each beside the error that it sends back. To add one, add its class and nothing else.
+
+A loss here is one output's term. A batch's loss is the mean over its rows of the sum over outputs.
+"""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from backscope.arrays import Floats
+from backscope.methods import arithmetic as a
+from backscope.methods.arithmetic import Number, where
+from backscope.methods.records import records_of
+
+
+class Loss(ABC):
+    name: ClassVar[str]
+    power: ClassVar[int]  # targets that are k times as large make it k^power times as large
+    error_in_words: ClassVar[str]  # as `error`, for a {target} and an {out}
+    torch: ClassVar[tuple[str, ...]]  # its modules in torch.nn
+    least_squares: ClassVar[bool] = False
+    # It is for a sigmoid or softmax output, whose slope it cancels: `error` is then by the net.
+    for_probabilities: ClassVar[bool] = False
+    negligible: ClassVar[float] = 1e-7  # as a share of a constant answer's loss
+
+    @abstractmethod
+    def cost(self, target: Number, out: Number, net: Number) -> Number:
+        """E. `net` has been multiplied by the output's gain."""
+
+    @abstractmethod
+    def error(self, target: Number, out: Number, share: Number) -> Number:
+        """-share * dE/d(out)"""
+
+    def cost_after_softmax(self, target: Number, out: Number, surprise: Number) -> Number:
+        """E. For a loss `for_probabilities`, `surprise` is -ln(out) with all its digits."""
+        return self.cost(target, out, surprise)
+
+    def best_constant(self, targets: Floats, weights: Floats | None) -> Floats:
+        """For each column of `targets`, with a weight for each of their values."""
+        return np.asarray(np.average(targets, axis=0, weights=weights))
+
+
+class Squared(Loss):
+    name, power, least_squares = "squared", 2, True
+    error_in_words, torch = "2 × ({target} - {out})", ("MSELoss",)
+
+    def cost(self, target: Number, out: Number, net: Number) -> Number:
+        return (target - out) * (target - out)
+
+    def error(self, target: Number, out: Number, share: Number) -> Number:
+        return 2.0 * share * (target - out)
+
+
+class HalfSquared(Loss):
+    name, power, least_squares = "half-squared", 2, True
+    error_in_words, torch = "({target} - {out})", ()
+
+    def cost(self, target: Number, out: Number, net: Number) -> Number:
+        return 0.5 * (target - out) * (target - out)
+
+    def error(self, target: Number, out: Number, share: Number) -> Number:
+        return share * (target - out)
+
+
+class Absolute(Loss):
+    name, power = "absolute", 1
+    error_in_words, torch = "sign({target} - {out})", ("L1Loss",)
+
+    def cost(self, target: Number, out: Number, net: Number) -> Number:
+        return a.magnitude(target - out)
+
+    def error(self, target: Number, out: Number, share: Number) -> Number:
+        return share * a.sign(target - out)
+
+    def best_constant(self, targets: Floats, weights: Floats | None) -> Floats:
+        return np.quantile(targets, 0.5, axis=0, method="inverted_cdf", weights=weights)
+
+
+class CrossEntropy(Loss):
+    """-t ln(o), and for a sigmoid -(1 - t) ln(1 - o) too."""
+
+    name, power, for_probabilities, negligible = "cross-entropy", 0, True, 1e-3
+    error_in_words = "({target} - {out})"
+    torch = "CrossEntropyLoss", "NLLLoss", "BCELoss", "BCEWithLogitsLoss"
+
+    def cost(self, target: Number, out: Number, net: Number) -> Number:
+        """From `net`, which keeps its digits when `out` saturates."""
+        small = a.exp(0.0 - a.magnitude(net))
+        rounded = 1.0 + small
+        log1p = a.log(rounded) + (small - (rounded - 1.0))
+        return where(net < 0.0, 0.0, net) - target * net + log1p
+
+    def cost_after_softmax(self, target: Number, out: Number, surprise: Number) -> Number:
+        return target * surprise
+
+    def error(self, target: Number, out: Number, share: Number) -> Number:
+        return share * (target - out)
+
+
+LOSSES = {each.name: each for each in records_of(Loss)}  # type: ignore[type-abstract]

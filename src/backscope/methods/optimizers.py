@@ -1,0 +1,115 @@
+"""How the pull on a weight (minus its gradient) becomes a change, each as in PyTorch.
+
+To add an optimizer, add its class and nothing else. Its forms with momentum are classes of their
+own, under the same name.
+"""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+from backscope.errors import InputError
+from backscope.methods import arithmetic as a
+from backscope.methods.arithmetic import Number, fma, where
+from backscope.methods.records import records_of
+from backscope.wording import either
+
+MOST_AVERAGES = 2
+_EPSILON = 1e-8
+_NEGLIGIBLE = 1e-150  # a dead neuron's averages would decay into denormals, which can be slow
+
+Numbers = tuple[Number, ...]
+
+
+class Step(NamedTuple):
+    """What is the same for every weight in one update."""
+
+    rate: Number
+    momentum: Number
+    decay: Number
+    # For an optimizer with `betas`, whose averages start at zero and so are too small at first:
+    corrected_rate: Number  # rate / (1 - beta_1^step)
+    correction: Number  # 1 / sqrt(1 - beta_2^step)
+
+
+class Optimizer(ABC):
+    name: ClassVar[str]
+    torch: ClassVar[str]  # its class in torch.optim
+    averages: ClassVar[tuple[str, ...]]  # the names of what it remembers for each weight
+    in_words: ClassVar[str]  # with {rate}, {pull}, {momentum}, {decay} and {step}
+    adaptive: ClassVar[bool]  # a change is about as large as the rate, whatever the gradient's size
+    momentum: ClassVar[bool] = False
+    nesterov: ClassVar[bool] = False
+    betas: ClassVar[tuple[float, ...]] = ()
+    shrinks: ClassVar[bool] = False  # weight decay shrinks the weight, and stays out of the pull
+    weight_decay: ClassVar[float] = 0.0  # by default
+
+    @abstractmethod
+    def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
+        """The new weight, and then its new averages."""
+
+    def apply(
+        self, weight: Number, pull: Number, free: Number, averages: Numbers, step: Step
+    ) -> Numbers:
+        """`update` with weight decay, for a weight that is `free` (1) or frozen (0)."""
+        if self.shrinks:
+            weight = weight * (1.0 - step.rate * step.decay * free)
+        else:
+            pull = pull - step.decay * weight
+        weight, *kept = self.update(weight, pull * free, averages[: len(self.averages)], step)
+        return weight, *(where(a.magnitude(each) < _NEGLIGIBLE, 0.0, each) for each in kept)
+
+
+class Adam(Optimizer):
+    """Kingma and Ba, 2015."""
+
+    name, torch, adaptive = "adam", "Adam", True
+    averages, betas = ("mean", "mean square"), (0.9, 0.999)
+    in_words = (
+        "Adam keeps running means of the {pull} and of its square, in which this step counts for "
+        "0.1 and 0.001. Each change is the rate, {rate}, × mean / (1 - 0.9^{step}), over "
+        "√(mean square / (1 - 0.999^{step})) + 1e-8."
+    )
+
+    def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
+        first, second = self.betas
+        mean = fma(first, averages[0], (1 - first) * pull)
+        square = fma(second, averages[1], (1 - second) * pull * pull)
+        size = fma(a.sqrt(square), step.correction, _EPSILON)
+        return fma(step.corrected_rate, mean / size, weight), mean, square
+
+
+class Sgd(Optimizer):
+    name, torch, adaptive = "sgd", "SGD", False
+    averages: ClassVar[tuple[str, ...]] = ()
+    in_words = "Each change is the rate, {rate}, × the {pull}."
+
+    def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
+        return (fma(step.rate, pull, weight),)
+
+
+class Momentum(Sgd):
+    averages, momentum = ("velocity",), True
+    in_words = (
+        "Each change is the rate, {rate}, times a velocity: {momentum} × the last velocity + this "
+        "{pull}. It can go against the pull."
+    )
+
+    def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
+        velocity = fma(step.momentum, averages[0], pull)
+        return fma(step.rate, velocity, weight), velocity
+
+
+OPTIMIZERS = records_of(Optimizer)  # type: ignore[type-abstract]
+OPTIMIZER_NAMES = tuple(dict.fromkeys(each.name for each in OPTIMIZERS))
+WITH_MOMENTUM = tuple(dict.fromkeys(each.name for each in OPTIMIZERS if each.momentum))
+
+
+def optimizer_for(name: str, momentum: bool = False, nesterov: bool = False) -> Optimizer:
+    forms = [each for each in OPTIMIZERS if (each.momentum, each.nesterov) == (momentum, nesterov)]
+    for form in forms:
+        if form.name == name:
+            return form
+    others = either(form.name for form in forms)
+    raise InputError(
+        f"{'nesterov' if nesterov else 'momentum'} goes with the {others} optimizer, not {name}."
+    )
