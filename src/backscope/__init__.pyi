@@ -20,6 +20,7 @@ from .interop.plain import formula as formula
 from .interop.plain import to_dict as to_dict
 from .interop.pytorch import from_torch as from_torch
 from .interop.pytorch import to_torch as to_torch
+from .methods.activations import leaky_relu as leaky_relu
 from .methods.activations import sigmoid as sigmoid
 from .network.building import hinge as hinge
 from .network.building import mlp as mlp

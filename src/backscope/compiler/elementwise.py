@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 
 from backscope.compiler.lanes import Lanes, call_llvm, number_type, spread
 from backscope.compiler.matrix import start_and_size
-from backscope.methods.arithmetic import Number, Symbol, fma, where
+from backscope.methods.arithmetic import Number, Symbol, fma
 
 Formula = Callable[..., Sequence[Number]]
 
@@ -120,7 +120,6 @@ class _Writer:
 
 def _exp_parts(x: Symbol) -> tuple[Number, Number]:
     """A polynomial of our own, which is fast, and gives each lane what a float would get."""
-    x = where(x > 700.0, 700.0, where(x < -700.0, -700.0, x))
     rounded = fma(x, _LOG2_E, _ROUNDER)
     k = rounded - _ROUNDER
     r = fma(k, -_LN2_LOW, fma(k, -_LN2_HIGH, x))

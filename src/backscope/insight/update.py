@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from backscope.arrays import Floats, Ints, Values
-from backscope.insight.hinge.rules import rules
+from backscope.insight.rules import rules
 from backscope.network.network import Network
 from backscope.training.descent import Signals
 from backscope.training.probe import Probe

@@ -9,10 +9,7 @@ import numpy as np
 from backscope.errors import InputError, extra
 from backscope.inputs.columns import InputColumn
 from backscope.inputs.encoding import Encoded, Encoding
-from backscope.methods.activations import (
-    ACTIVATIONS,
-    Sigmoid,
-)
+from backscope.methods.activations import ACTIVATIONS, Sigmoid
 from backscope.network.building import assembled
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
@@ -124,4 +121,5 @@ def _habits(model: Any, regression: bool) -> ScikitLearn:
         }
         if model.solver == "sgd":
             options["momentum"] = model.momentum
+            options["nesterov"] = bool(model.momentum and model.nesterovs_momentum)
     return ScikitLearn(options, rows, batch, regression, falling)

@@ -17,6 +17,7 @@ _MODULES = {
     name: each.torch for name, each in ACTIVATIONS.items() if each.torch and not each.linear
 }
 _WITHOUT_EFFECT = ("Identity", "Flatten")  # on rows of numbers
+_ON_LOGITS = {"CrossEntropyLoss": "softmax", "BCEWithLogitsLoss": "sigmoid"}
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ def from_torch(
     """A Sequential of Linear layers and activations, as it predicts in eval mode.
 
     With the `optimizer`, `loss` module and `scheduler` that it was trained with, a diagnosis trains
-    it as PyTorch did, and can judge the rate too. What Backscope has no match for is refused.
+    it with their settings, and can judge the rate too. A loss that takes logits adds its softmax
+    or sigmoid to the network. A kind of module that Backscope has no match for is refused.
     """
     nn = extra("torch", "torch").nn
     linears, activations, dropouts = list[Any](), list[Activation](), list[float]()
@@ -69,9 +71,8 @@ def from_torch(
             activations.append(Linear())
             dropouts.append(0.0)
         elif type(module) is nn.Dropout:
-            dropouts[-1:] = [
-                1 - (1 - share) * (1 - module.p) if share else module.p for share in dropouts[-1:]
-            ]
+            if dropouts:  # one on the inputs has no match in training, and no effect on predicting
+                dropouts[-1] += module.p * (1 - dropouts[-1])
         elif type(module) not in [getattr(nn, each) for each in _WITHOUT_EFFECT]:
             activation = _activation_of(module, nn)
             if activations[-1:] != [Linear()]:
@@ -79,6 +80,13 @@ def from_torch(
             activations[-1] = activation
     if not linears:
         raise InputError("The model has no Linear layer.")
+    if squash := _ON_LOGITS.get(type(loss).__name__):
+        if not activations[-1].linear:
+            raise InputError(
+                f"{loss} applies a {squash} itself, so the model should end with its last Linear, "
+                f"not with a {activations[-1]}."
+            )
+        activations[-1] = ACTIVATIONS[squash]
     weights = [_values(each.weight) for each in linears]
     biases = [0.0 if each.bias is None else _values(each.bias) for each in linears]
     sizes = (weights[0].shape[1], *map(len, weights))
@@ -124,10 +132,8 @@ def _module_for(activation: Activation, nn: Any) -> Any:
 
 
 def _activation_of(module: Any, nn: Any) -> Activation:
-    usual = next(
-        (ACTIVATIONS[name] for name, kind in _MODULES.items() if type(module) is getattr(nn, kind)),
-        None,
-    )
+    known = {getattr(nn, kind): ACTIVATIONS[name] for name, kind in _MODULES.items()}
+    usual = known.get(type(module))
     if usual is not None:
         theirs = {key: getattr(module, key) for key in usual.torch_settings}
         if theirs.get("dim", -1) in (None, 1):  # of rows of numbers, that is the last too

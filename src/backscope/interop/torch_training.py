@@ -1,5 +1,6 @@
 """How a PyTorch model was trained, as `train`'s options."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ from backscope.methods.losses import LOSSES
 from backscope.methods.optimizers import OPTIMIZERS
 from backscope.methods.schedules import SCHEDULES
 from backscope.wording import listed
+
+_LOSS_SETTINGS = {"reduction": "mean", "label_smoothing": 0, "delta": 1, "beta": 1}
 
 
 def options_of(linears: Sequence[Any], optimizer: Any, loss: Any, scheduler: Any) -> dict[str, Any]:
@@ -57,8 +60,9 @@ def _of_optimizer(optimizer: Any, linears: Sequence[Any], scheduled: bool) -> di
 def _of_loss(loss: Any) -> dict[str, Any]:
     known = {module: each.name for each in LOSSES.values() for module in each.torch}
     options: dict[str, Any] = {"loss": _ours("loss", loss, known)}
-    if getattr(loss, "delta", 1) != 1 or getattr(loss, "beta", 1) != 1:
-        raise InputError(f"Backscope's {options['loss']} loss turns at 1; leave the loss out.")
+    for setting, ours in _LOSS_SETTINGS.items():
+        if getattr(loss, setting, ours) != ours:
+            raise InputError(f"Backscope's loss has {setting}={ours!r}; leave the loss out.")
     if (positive := getattr(loss, "pos_weight", None)) is not None and positive.numel() == 1:
         options["class_weight"] = 1.0, float(positive)
     elif hasattr(loss, "ignore_index") and loss.weight is not None:  # its weights are by class
@@ -71,12 +75,8 @@ def _of_scheduler(scheduler: Any) -> dict[str, Any]:
     known = {each.torch: each.name for each in SCHEDULES.values() if each.torch}
     is_chain = type(scheduler).__name__ == "ChainedScheduler"
     for each in scheduler._schedulers if is_chain else [scheduler]:
-        warmup = getattr(each, "total_iters", 0) + 1
-        if type(each).__name__ == "LinearLR" and (
-            round(each.start_factor * warmup, 9),
-            each.end_factor,
-        ) == (1, 1):
-            options["warmup"] = warmup
+        if _warms_up(each):
+            options["warmup"] = each.total_iters + 1
         else:
             options |= {"schedule": _ours("scheduler", each, known), "schedule_steps": each.T_max}
             if each.eta_min:
@@ -84,3 +84,10 @@ def _of_scheduler(scheduler: Any) -> dict[str, Any]:
                     "Backscope's schedule ends at a rate of 0; leave the scheduler out."
                 )
     return options
+
+
+def _warms_up(scheduler: Any) -> bool:
+    """Whether its factors are 1 / n, 2 / n, ... 1."""
+    if type(scheduler).__name__ != "LinearLR" or scheduler.end_factor != 1:
+        return False
+    return math.isclose(scheduler.start_factor, 1 / (scheduler.total_iters + 1))

@@ -109,6 +109,54 @@ class LeakyRelu(Activation):
 
 
 @dataclass(frozen=True)
+class Elu(Activation):
+    name, reach, torch, onnx = "elu", (-1.0, math.inf), "ELU", None
+    torch_settings: ClassVar = {"alpha": 1.0}
+    init_gain = 1.2
+
+    def __call__(self, net: Number) -> tuple[Number, Number]:
+        scale, rest = a.exp_parts(net)
+        below = fma(scale, rest, scale - 1.0)  # e^net - 1
+        return where(net > 0.0, net, below), where(net > 0.0, 1.0, fma(scale, rest, scale))
+
+
+@dataclass(frozen=True)
+class Gelu(Activation):
+    name, reach, torch, onnx = "gelu", (-0.17, math.inf), "GELU", None
+    torch_settings: ClassVar = {"approximate": "none"}
+    steepest, init_gain, work = 1.13, 1.4, 2
+
+    def __call__(self, net: Number) -> tuple[Number, Number]:
+        chance, density = a.normal(net)
+        return net * chance, fma(net, density, chance)
+
+
+@dataclass(frozen=True)
+class Silu(Activation):
+    name, reach, torch, onnx = "silu", (-0.279, math.inf), "SiLU", None
+    steepest, init_gain = 1.1, 1.4
+
+    def __call__(self, net: Number) -> tuple[Number, Number]:
+        gate = a.logistic(net)
+        return net * gate, gate * fma(net, 1.0 - gate, 1.0)
+
+
+@dataclass(frozen=True)
+class Softplus(Activation):
+    """ln(1 + e^net). As in PyTorch, it is just the net input from 20 on."""
+
+    name, reach, torch, onnx = "softplus", (0.0, math.inf), "Softplus", None
+    torch_settings: ClassVar = {"beta": 1.0, "threshold": 20.0}
+    init_gain, work = 1.4, 2
+
+    def __call__(self, net: Number) -> tuple[Number, Number]:
+        small, straight = a.exp(-a.magnitude(net)), net > self.torch_settings["threshold"]
+        out = where(net < 0.0, 0.0, net) + a.log1p(small)
+        slope = where(net < 0.0, small, 1.0) / (1.0 + small)
+        return where(straight, net, out), where(straight, 1.0, slope)
+
+
+@dataclass(frozen=True)
 class Sigmoid(Activation):
     gain: float = 1.0
     low: float = 0.0
@@ -207,3 +255,13 @@ def sigmoid(gain: float = 1.0, low: float = 0.0, high: float = 1.0) -> Activatio
     sigmoid(gain=2.0, low=-1.0, high=1.0)
     """
     return with_settings(Sigmoid, gain=gain, low=low, high=high)
+
+
+@checks_keywords
+def leaky_relu(slope: float = 0.01) -> Activation:
+    """A ReLU with this `slope` left of zero, to use in place of a name.
+
+    >>> print(leaky_relu(0.2))
+    leaky-relu(slope=0.2)
+    """
+    return with_settings(LeakyRelu, slope=slope)

@@ -5,12 +5,24 @@ Given symbols in place of arrays, it writes itself as machine code, or as an ONN
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 Number = Any  # a float, an array or a Symbol
+
+_LARGEST_EXPONENT = 700.0  # e^700 is still finite
+_ATANH = tuple(2 / (2 * k + 1) for k in range(17))  # enough terms for z up to 1/3
+# Interpolates Phi(-x) e^(x^2 / 2) / t, with t = 5 / (5 + x), at Chebyshev's points in 2t - 1.
+_NORMAL_TAIL = (
+    0.15383860995001253, 0.1330765005780509, 0.09906112319408995, 0.06270663133187393,
+    0.03300407322884774, 0.01382372778361661, 0.004159013450147149, 0.0005986750098979936,
+    -0.00015957459913881606, -0.0001089782802372129, -1.1872005976287205e-05, 9.948477356440314e-06,
+    3.328125462518839e-06, -7.893741314403183e-07, -5.410406509709948e-07, 6.013650770335901e-08,
+    7.443984366928864e-08, -3.7030794804817754e-09, -6.702497270644496e-09,
+)  # fmt: skip
 
 
 class Symbol:
@@ -63,14 +75,19 @@ sqrt = _operation(np.sqrt, "sqrt")
 log = _operation(np.log, "log")
 sin = _operation(np.sin, "sin")
 cos = _operation(np.cos, "cos")
-# (scale, rest) with e^x = scale * (1 + rest), so that e^x - 1 keeps its digits near x = 0.
-exp_parts = _operation(lambda x: (np.exp(x), 0.0), "exp_parts")
+_exp_parts = _operation(lambda x: (np.exp(x), 0.0), "exp_parts")
 _fma = _operation(lambda a, b, c: a * b + c, "fma")
 
 
 def fma(a: Number, b: Number, c: Number) -> Number:
     """a * b + c, in one instruction."""
     return a * b if isinstance(c, float) and c == 0 else _fma(a, b, c)
+
+
+def exp_parts(x: Number) -> Number:
+    """(scale, rest) with e^x = scale * (1 + rest), so that e^x - 1 keeps its digits near x = 0."""
+    most = _LARGEST_EXPONENT
+    return _exp_parts(where(x > most, most, where(x < -most, -most, x)))
 
 
 def exp(x: Number) -> Number:
@@ -82,6 +99,19 @@ def logistic(x: Number) -> Number:
     """1 / (1 + e^-x)"""
     scale, rest = exp_parts(-x)
     return 1.0 / fma(scale, rest, scale + 1.0)
+
+
+def log1p(x: Number) -> Number:
+    """ln(1 + x) for x from 0 to 1. Unlike `log`, this series runs in vector registers."""
+    z = x / (2.0 + x)
+    return z * polynomial(_ATANH, z * z)
+
+
+def normal(x: Number) -> tuple[Number, Number]:
+    """The standard normal's distribution Phi(x) and its density, to 13 digits."""
+    bell, t = exp(-0.5 * x * x), 5.0 / (5.0 + magnitude(x))
+    tail = bell * t * polynomial(_NORMAL_TAIL, fma(2.0, t, -1.0))
+    return where(x < 0.0, tail, 1.0 - tail), bell * (2 * math.pi) ** -0.5
 
 
 def sign(x: Number) -> Number:

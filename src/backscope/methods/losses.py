@@ -13,6 +13,8 @@ from backscope.methods import arithmetic as a
 from backscope.methods.arithmetic import Number, where
 from backscope.methods.records import records_of
 
+_BISECTIONS = 30
+
 
 class Loss(ABC):
     name: ClassVar[str]
@@ -77,12 +79,35 @@ class Absolute(Loss):
         return np.quantile(targets, 0.5, axis=0, method="inverted_cdf", weights=weights)
 
 
+class Huber(Loss):
+    """Half the squared error up to an error of 1, and growing in a straight line from there."""
+
+    name, power = "huber", 2
+    error_in_words, torch = "clip({target} - {out}, -1, 1)", ("HuberLoss", "SmoothL1Loss")
+
+    def cost(self, target: Number, out: Number, net: Number) -> Number:
+        size = a.magnitude(target - out)
+        return where(size > 1.0, size - 0.5, 0.5 * size * size)
+
+    def error(self, target: Number, out: Number, share: Number) -> Number:
+        residual = target - out
+        return share * where(residual > 1.0, 1.0, where(residual < -1.0, -1.0, residual))
+
+    def best_constant(self, targets: Floats, weights: Floats | None) -> Floats:
+        """Where the errors cancel, by bisection. That is within 1 of the median."""
+        middle = Absolute().best_constant(targets, weights)
+        for halvings in range(1, _BISECTIONS):
+            pull = np.average(self.error(targets, middle, 1.0), axis=0, weights=weights)
+            middle = middle + np.sign(pull) * 0.5**halvings
+        return middle
+
+
 class CrossEntropy(Loss):
     """-t ln(o), and for a sigmoid -(1 - t) ln(1 - o) too."""
 
     name, power, for_probabilities, negligible = "cross-entropy", 0, True, 1e-3
     error_in_words = "({target} - {out})"
-    torch = "CrossEntropyLoss", "NLLLoss", "BCELoss", "BCEWithLogitsLoss"
+    torch = "CrossEntropyLoss", "BCELoss", "BCEWithLogitsLoss"
 
     def cost(self, target: Number, out: Number, net: Number) -> Number:
         """From `net`, which keeps its digits when `out` saturates."""

@@ -14,7 +14,7 @@ from backscope.methods.records import records_of
 from backscope.wording import either
 
 MOST_AVERAGES = 2
-_EPSILON = 1e-8
+_EPSILON, _RMS_ALPHA = 1e-8, 0.99
 _NEGLIGIBLE = 1e-150  # a dead neuron's averages would decay into denormals, which can be slow
 
 Numbers = tuple[Number, ...]
@@ -78,6 +78,13 @@ class Adam(Optimizer):
         return fma(step.corrected_rate, mean / size, weight), mean, square
 
 
+class AdamW(Adam):
+    """Loshchilov and Hutter, 2019."""
+
+    name, torch, shrinks, weight_decay = "adamw", "AdamW", True, 0.01
+    in_words = f"{Adam.in_words} AdamW first shrinks each value by the rate × {{decay}} of itself."
+
+
 class Sgd(Optimizer):
     name, torch, adaptive = "sgd", "SGD", False
     averages: ClassVar[tuple[str, ...]] = ()
@@ -97,6 +104,51 @@ class Momentum(Sgd):
     def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
         velocity = fma(step.momentum, averages[0], pull)
         return fma(step.rate, velocity, weight), velocity
+
+
+class Nesterov(Momentum):
+    nesterov = True
+    in_words = (
+        "The velocity is {momentum} × the last velocity + this {pull}. Nesterov's change looks "
+        "ahead: it is the rate, {rate}, × (the {pull} + {momentum} × the new velocity)."
+    )
+
+    def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
+        velocity = fma(step.momentum, averages[0], pull)
+        return fma(step.rate, fma(step.momentum, velocity, pull), weight), velocity
+
+
+class RmsProp(Optimizer):
+    """Tieleman and Hinton, 2012."""
+
+    name, torch, adaptive = "rmsprop", "RMSprop", True
+    averages: ClassVar[tuple[str, ...]] = ("mean square",)
+    in_words = (
+        "RMSprop keeps a running mean of the square of the {pull}, in which this step counts for "
+        "0.01. Each change is the rate, {rate}, × the {pull} / (√(mean square) + 1e-8)."
+    )
+
+    def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
+        scaled, square = self._scaled(pull, averages[0])
+        return fma(step.rate, scaled, weight), square
+
+    def _scaled(self, pull: Number, square: Number) -> Numbers:
+        square = fma(_RMS_ALPHA, square, (1 - _RMS_ALPHA) * pull * pull)
+        return pull / (a.sqrt(square) + _EPSILON), square
+
+
+class RmsPropWithMomentum(RmsProp):
+    averages, momentum = ("mean square", "velocity"), True
+    in_words = (
+        "RMSprop keeps a running mean of the square of the {pull}, in which this step counts for "
+        "0.01. Each change is the rate, {rate}, times a velocity: {momentum} × the last velocity + "
+        "the {pull} / (√(mean square) + 1e-8)."
+    )
+
+    def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
+        scaled, square = self._scaled(pull, averages[0])
+        velocity = fma(step.momentum, averages[1], scaled)
+        return fma(step.rate, velocity, weight), square, velocity
 
 
 OPTIMIZERS = records_of(Optimizer)  # type: ignore[type-abstract]

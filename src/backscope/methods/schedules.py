@@ -1,9 +1,10 @@
 """How the learning rate changes over a run. To add a schedule, add its class and nothing else."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
-from backscope.methods.arithmetic import Number, where
+from backscope.methods.arithmetic import Number, cos, where
 from backscope.methods.records import records_of
 
 
@@ -45,6 +46,16 @@ class Halving(Schedule):
 
     def factor(self, timing: Timing) -> Number:
         return timing.halving / (timing.halving + timing.done)
+
+
+class Cosine(Schedule):
+    """Half a wave, down to zero at its length. As in PyTorch, it rises again after that."""
+
+    name, in_words = "cosine", "on a cosine schedule"
+    torch, needs = "CosineAnnealingLR", "schedule_steps"
+
+    def factor(self, timing: Timing) -> Number:
+        return 0.5 * (1.0 + cos(math.pi * timing.done / timing.length))
 
 
 SCHEDULES = {each.name: each for each in records_of(Schedule)}  # type: ignore[type-abstract]

@@ -6,7 +6,6 @@ import numpy as np
 
 from backscope.arrays import Floats, Values
 from backscope.data.dataset import Data
-from backscope.engine.planning import state_size
 from backscope.errors import whole
 from backscope.inputs.encoding import Encoding
 from backscope.methods.activations import as_activation
@@ -42,7 +41,7 @@ def run_of(
     # The kernels trust these sizes, so they are checked here.
     outputs = len(classes) if shape.sizes[-1] > 1 and classes else data.targets.shape[1]
     if (
-        states.shape != (len(checkpoints), state_size(shape.count, task.method.optimizer))
+        states.shape != (len(checkpoints), task.state_size)
         or extremes.shape != (len(checkpoints), 4)
         or checkpoints[0] != 0
         or (np.diff(checkpoints) <= 0).any()

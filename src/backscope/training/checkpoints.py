@@ -3,7 +3,6 @@
 import numpy as np
 
 from backscope.arrays import Ints
-from backscope.engine.planning import state_size
 from backscope.training.cost import step_work
 from backscope.training.task import Task
 
@@ -21,12 +20,12 @@ def marks(last: int, density: int, unit: int = 1) -> Ints:
 
 def density(task: Task) -> int:
     """Checkpoints to each doubling of the steps: fewer for large networks, to bound memory."""
-    return int(np.clip(400_000 // state_size(task.start.shape.count, task.method.optimizer), 1, 16))
+    return int(np.clip(400_000 // task.state_size, 1, 16))
 
 
 def checkpoint_steps(task: Task, last: int) -> Ints:
     """A large network is kept less often, so that copying it costs little beside training."""
-    large = state_size(task.start.shape.count, task.method.optimizer) > 2048
+    large = task.state_size > 2048
     return marks(
         last, density(task), 2048 // (min(task.recipe.batch_size, 2040) + 8) if large else 1
     )

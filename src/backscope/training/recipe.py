@@ -35,7 +35,10 @@ class Recipe(_Settings):  # type: ignore[misc]
     """
 
     def __post_init__(self) -> None:
-        for name, value in checked(vars(self)).items():
+        given = {
+            name: each for name, each in vars(self).items() if each is not OPTIONS[name].default
+        }
+        for name, value in checked(given).items():
             object.__setattr__(self, name, value)
         self.update_rule  # noqa: B018 - it fails if the optimizer has no such form
         if (needed := self.rate_schedule.needs) and not getattr(self, needed):

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from backscope.arrays import Floats, Ints
 from backscope.engine.machine import Machine, new_extremes
 from backscope.training import checkpoints
 from backscope.training.run import Run
@@ -58,9 +57,10 @@ class _Record:
     def __init__(self, task: Task, machine: Machine, last: int, earlier: Run | None) -> None:
         self.task, self.machine, self.last = task, machine, last
         due = checkpoints.checkpoint_steps(task, last)
-        old_steps: Ints = earlier.checkpoints if earlier else due[:1]
-        old_states: Floats = earlier.states if earlier else machine.state[None]
-        kept = np.isin(old_steps, due) | (old_steps == machine.step)
+        old_steps, old_states, kept = due[:1], machine.state[None], np.ones(1, bool)
+        if earlier:
+            old_steps, old_states = earlier.checkpoints, earlier.states
+            kept = np.isin(old_steps, due) | (old_steps == machine.step)
         self.steps = np.concatenate([old_steps[kept], due[due > machine.step]])
         self.states = np.empty((len(self.steps), len(machine.state)))
         self.count = int(kept.sum())

@@ -11,7 +11,7 @@ from backscope.arrays import Flags, Floats, Ints, sealed
 from backscope.data.dataset import Data
 from backscope.engine import layout
 from backscope.engine.machine import Machine
-from backscope.engine.planning import Method
+from backscope.engine.planning import Method, state_size
 from backscope.errors import InputError
 from backscope.methods.losses import Loss
 from backscope.network.binding import bind_to_data
@@ -59,12 +59,17 @@ class Task:
 
     def changed(self, **settings: object) -> "Task":
         """The same rows and start, with other settings in the recipe."""
-        return replace(self, recipe=replace(self.recipe, **settings))
+        return replace(self, recipe=self.recipe.changed(**settings))
 
     @property
     def batches(self) -> int:
         """Steps in one pass."""
         return int(-(-len(self.training) // self.recipe.batch_size))
+
+    @property
+    def state_size(self) -> int:
+        """Numbers in a checkpoint: the parameters, and what the optimizer remembers."""
+        return state_size(self.start.shape.count, self.recipe.update_rule)
 
     @cached_property
     def free(self) -> Flags:

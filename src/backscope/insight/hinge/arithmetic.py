@@ -10,8 +10,8 @@ from backscope.insight.arithmetic import (
     sample_pulls,
     signed,
 )
-from backscope.insight.hinge.rules import RULES
 from backscope.insight.naming import place
+from backscope.insight.rules import RULES
 from backscope.insight.update import Update
 
 

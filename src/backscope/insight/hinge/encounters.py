@@ -6,9 +6,9 @@ import numpy as np
 
 from backscope.insight.events import Event
 from backscope.insight.hinge.pushes import Pushes
-from backscope.insight.hinge.rules import RULES
 from backscope.insight.naming import neurons, place
 from backscope.insight.neuron_stats import CLOSE, Group, NeuronStats
+from backscope.insight.rules import RULES
 from backscope.wording import listed, number
 
 _MOST_OF_A_KIND = 2

@@ -7,9 +7,9 @@ import numpy as np
 from backscope.arrays import Floats
 from backscope.insight.events import Event, during
 from backscope.insight.hinge.pushes import Pushes
-from backscope.insight.hinge.rules import RULES
 from backscope.insight.naming import neurons, place
 from backscope.insight.neuron_stats import NeuronStats
+from backscope.insight.rules import RULES
 from backscope.wording import listed, number
 
 _VISIBLE = 0.02  # a move of this share of the data's range is worth telling

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from backscope.arrays import Flags, Floats
-from backscope.insight.hinge.rules import rules
 from backscope.insight.neuron_stats import NeuronStats
+from backscope.insight.rules import rules
 
 _MOST_STEPS, _MOST_SAMPLES, _SNAPSHOTS = 100, 2_000, 16
 
