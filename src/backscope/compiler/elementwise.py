@@ -41,14 +41,21 @@ def elementwise(*formulas: Formula) -> Any:
 
     def typer(context: Any, which: Any, reads: Any, numbers: Any, writes: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            done = builder.append_basic_block("done")
-            switch = builder.switch(values[0], done)
-            for index, formula in enumerate(formulas):
-                switch.add_case(values[0].type(index), case := builder.append_basic_block())
-                builder.position_at_end(case)
-                _emit_loops(context, builder, formula, reads[0].width, numbers, values[1:])
-                builder.branch(done)
-            builder.position_at_end(done)
+            def emit(first: int, last: int) -> None:
+                # By halving, because a switch becomes an indirect jump, which is poorly predicted.
+                if first == last:
+                    _emit_loops(context, builder, formulas[first], lanes, numbers, values[1:])
+                    return
+                middle = (first + last) // 2
+                early = builder.icmp_signed("<=", values[0], values[0].type(middle))
+                with builder.if_else(early) as (then, otherwise):
+                    with then:
+                        emit(first, middle)
+                    with otherwise:
+                        emit(middle + 1, last)
+
+            lanes = reads[0].width
+            emit(0, len(formulas) - 1)
             return context.get_dummy_value()
 
         return types.none(types.int64, reads, numbers, writes), lower

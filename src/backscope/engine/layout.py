@@ -29,7 +29,7 @@ class Layer(NamedTuple):
     units: int
     activation: int
     softmax: int
-    sloped: int  # false where the loss has already cancelled the slope
+    sloped: int  # false where the slope is 1, or the loss has already cancelled it
     drops: int
     scales_pulls: int  # its pulls go straight into its weights, at a rate of its own
     wide: int  # multiplied by BLAS

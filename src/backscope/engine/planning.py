@@ -103,12 +103,13 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
     for index, (units, activation) in enumerate(zip(sizes[1:], activations, strict=True)):
         net_at, out_at, slope_at, delta_at = (take((units + 1) * chunk + 8) for _ in range(4))
         drops = any(method.drops[index : index + 1])
+        cancelled = index == len(activations) - 1 and method.loss.for_probabilities
         layer = Layer(
             inputs=sizes[index],
             units=units,
             activation=activation_code(activation),
             softmax=activation.shares_out,
-            sloped=index < len(activations) - 1 or not method.loss.for_probabilities,
+            sloped=not (activation.linear or cancelled),
             drops=drops,
             scales_pulls=direct and method.layer_rates,
             wide=wide[index],

@@ -68,17 +68,27 @@ def cell(table: Floats, row: int, column: int, one_hot: bool) -> float:
 def gather(table: Floats, order: Order, first: int, into: Matrix, one_hot: bool) -> None:
     """Fill `into` (columns, samples) with the next rows in the order, or in each lane's."""
     orders = order[0]
-    if into.column_stride == 1 or len(orders) == 1:
+    if into.column_stride > 1 and len(orders) > 1:
         for s in range(into.columns):
-            row: Any = np.uint64(orders[0, np.uint64(first + s)])
+            for i in range(into.rows):
+                for lane in range(into.column_stride):
+                    row = _row(orders, lane, first + s)
+                    put_in_lane(into, i, s, lane, cell(table, row, i, one_hot))
+    elif into.columns > into.rows:  # the longer loop goes inside
+        for i in range(into.rows):
+            for s in range(into.columns):
+                into[i, s] = cell(table, _row(orders, 0, first + s), i, one_hot)
+    else:
+        for s in range(into.columns):
+            row = _row(orders, 0, first + s)
             for i in range(into.rows):
                 into[i, s] = cell(table, row, i, one_hot)
-        return
-    for s in range(into.columns):
-        for i in range(into.rows):
-            for lane in range(into.column_stride):
-                row = np.uint64(orders[lane, np.uint64(first + s)])
-                put_in_lane(into, i, s, lane, cell(table, row, i, one_hot))
+
+
+@inlined
+def _row(orders: Ints, lane: int, place: int) -> Any:
+    """Unsigned, so that Numba does not test for counting from the end."""
+    return np.uint64(orders[lane, np.uint64(place)])
 
 
 @inlined
