@@ -19,24 +19,23 @@ import backscope as bs
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 SCREEN = {"width": 1366, "height": 768}
 
-# Bokeh paints in an animation frame, so what waits for one, and then a task, follows the paint.
+# What waits for an animation frame, and then for a task, follows the paint.
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 LOAD = f"""async () => {{
   while (!document.body.classList.contains("ready")) {PAINTED};
   {PAINTED};
   return performance.now() / 1000;
 }}"""
-# Frames are counted where the fit is really painted, each time for another step.
-SCRUB = """async () => {
+# Each frame shows another step.
+SCRUB = f"""async () => {{
   const scrub = document.getElementById("scrub"), began = performance.now();
-  const fit = [...Bokeh.index].find((view) => view.model.name === "fit");
-  for (let i = 0; i < 90; i++) {
+  for (let i = 0; i < 90; i++) {{
     scrub.value = 0.35 + (i * 0.13) % 0.65;
     scrub.dispatchEvent(new Event("input"));
-    await new Promise((done) => fit.repainted.connect(done));
-  }
+    {PAINTED};
+  }}
   return 90000 / (performance.now() - began);
-}"""
+}}"""
 REDRAW = f"""async ([selector, value]) => {{
   const control = document.querySelector(selector), began = performance.now();
   const before = location.search;

@@ -1,12 +1,15 @@
 """A real browser for the pages' tests. Like a package, it may be missing anywhere but in CI."""
 
 import contextlib
+import io
+import json
 import os
 import shutil
 
 import numpy as np
 import pytest
 from needs import needs
+from PIL import Image
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 MARKUP = "<img src=x onerror=alert(1)> $$a^2$$ </script>"
@@ -47,19 +50,29 @@ def expect(locator):
 
 
 def drawn(page, panel, glyph, which=0, reel=0):
-    """The columns that Bokeh holds for one glyph of a panel."""
-    page.locator(f"[data-panel={panel}]").nth(reel).scroll_into_view_if_needed()
+    """The columns of one layer that a panel has painted."""
+    card = page.locator(f"[data-panel={panel}]").nth(reel)
+    card.scroll_into_view_if_needed()
     page.wait_for_timeout(150)  # what was out of sight follows after a lull
-    columns = page.evaluate(
-        """([panel, glyph, which, reel]) => {
-          const plots = Bokeh.documents.map((d) => d.roots()[0]).filter((p) => p.name === panel);
-          const found = plots[reel].renderers.filter((r) => r.visible && r.glyph.type === glyph);
-          const plain = (value) => (value?.map ? Array.from(value, plain) : value);
-          return Object.entries(found.at(which).data_source.data).map(([k, v]) => [k, plain(v)]);
-        }""",
-        [panel, glyph, which, reel],
+    items = card.evaluate(
+        """({ chart }, [glyph, which]) => JSON.stringify(
+          chart.items(chart.layers.filter((layer) => layer.glyph === glyph).at(which)),
+          (_, value) => (ArrayBuffer.isView(value) ? [...value] : value),
+        )""",
+        [glyph, which],
     )
-    return {name: np.array(values) for name, values in columns}
+    items = json.loads(items)
+    return {name: np.array([item[name] for item in items]) for name in items[0]}
+
+
+def colours_at(page, panel, x, y):
+    """What a screenshot shows at these values of a panel's axes, as (points, 3)."""
+    card = page.locator(f"[data-panel={panel}]")
+    axes = card.evaluate("({ chart: { drawn: { x, y } } }) => [x.low, x.high, y.low, y.high]")
+    picture = np.array(Image.open(io.BytesIO(card.locator(".frame").screenshot())).convert("RGB"))
+    rows = np.interp(y, axes[2:], [len(picture) - 1, 0]).round().astype(int)
+    columns = np.interp(x, axes[:2], [0, picture.shape[1] - 1]).round().astype(int)
+    return picture[rows, columns].astype(int)
 
 
 def drag(page, *points):

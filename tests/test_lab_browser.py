@@ -48,7 +48,7 @@ def downloaded(page, name):
 
 
 def shows(page, network, which=1):
-    curve = drawn(settled(page), "fit", "MultiLine", which)
+    curve = drawn(settled(page), "fit", "lines", which)
     return np.allclose(curve["ys"][0], network.predict(curve["xs"][0]), atol=1e-4)
 
 
@@ -113,7 +113,7 @@ def test_formulas_shapes_and_drawing(visit):
     pad = page.locator("#pad")
     pad.scroll_into_view_if_needed()
     drag(page, spot(pad, 0.01, 0.99), spot(pad, 0.5, 0.5), spot(pad, 0.99, 0.99))
-    dots = drawn(settled(page), "fit", "Scatter")
+    dots = drawn(settled(page), "fit", "dots")
     assert np.allclose(dots["y"], 2 - abs(dots["x"] - 2), atol=0.1)
 
 
@@ -130,7 +130,7 @@ def test_uploads(visit):
     expect(page.locator("#columns")).to_contain_text(f"{MARKUP[:30]}.csv")
     settled(page).locator("#columns").get_by_label("day", exact=True).uncheck()
     assert setting(page, "x") == "1"
-    assert drawn(page, "fit", "Scatter")["y"].tolist() == [abs(i - 20) for i in range(60)]
+    assert drawn(page, "fit", "dots")["y"].tolist() == [abs(i - 20) for i in range(60)]
 
     address = page.url
     for contents, message in (b"", "empty"), (b"1" * (limits.LAB_UPLOAD_BYTES + 1), "10 MB"):

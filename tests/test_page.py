@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from browsing import MARKUP, drag, drawn, enter, expect, overflows, spot, tabs
+from browsing import MARKUP, colours_at, drag, drawn, enter, expect, overflows, spot, tabs
+from PIL import ImageColor
 
 import backscope as bs
 from backscope.examples import EXAMPLES
@@ -29,25 +30,45 @@ def test_every_view_shows_the_chosen_step(opened):
     enter(page, "#step", "17")
 
     for which, network in (0, step.before), (1, step.after):
-        curve = drawn(page, "fit", "MultiLine", which)
+        curve = drawn(page, "fit", "lines", which)
         assert np.allclose(curve["ys"][0], network.predict(curve["xs"][0]), atol=1e-5)
     x, y = run.data.x[16], run.data.y[16]
-    residual = drawn(page, "fit", "MultiLine", -1)
+    residual = drawn(page, "fit", "lines", -1)
     assert np.allclose(residual["xs"], x)
     assert np.allclose(residual["ys"], [y, step.before.predict(x)])
 
-    sideways, upward = (drawn(page, "neurons", "MultiLine", which) for which in (1, 2))
+    sideways, upward = (drawn(page, "neurons", "lines", which) for which in (1, 2))
     assert np.allclose(sideways["xs"][:, 0], step.after.origins, atol=1e-6)
     assert (np.sign(np.diff(sideways["xs"])[:, 0]) == np.sign(step.origin_moves)).all()
     assert (np.sign(np.diff(upward["ys"])[:, 0]) == np.sign(step.slope_changes)).all()
-    assert drawn(page, "neurons", "Text")["text"].tolist() == list(map(str, step.rules[0]))
+    assert drawn(page, "neurons", "labels")["text"].tolist() == list(map(str, step.rules[0]))
 
-    values, deltas = (drawn(page, "network", "Text", which)["text"][1:] for which in (-2, -1))
+    values, deltas = (drawn(page, "network", "labels", which)["text"][1:] for which in (-2, -1))
     for shown, name in (values, "out"), (deltas, "delta"):
         computed = np.concatenate([getattr(layer, name)[0] for layer in step.layers])
         assert np.allclose(shown.astype(float), computed, rtol=0.01)
     expect(page.locator(".explanation")).to_contain_text(step.blocks()[1])
     assert page.requested == [page.url]
+
+
+def test_a_curve_is_painted_where_its_values_are(opened):
+    run = bs.example("stuck")
+    page, x = opened(run), np.linspace(0.3, 3.7, 9)
+    for step in 20_000, 0:
+        enter(page, "#step", str(step))
+        y = run.at(step).predict(x)
+        colour = ImageColor.getrgb(drawn(page, "fit", "lines", 1)["colour"][0])
+        misses = [
+            np.abs(colours_at(page, "fit", x, at) - colour).max(axis=1) for at in (y, y + 0.4)
+        ]
+        assert np.median(misses[0]) < 90 < np.median(misses[1])
+
+
+def test_a_surface_is_painted_the_right_way_up(opened):
+    x = RNG.uniform(-1, 1, (60, 2))
+    page = opened(bs.train(bs.mlp([2, 8, 1]), bs.Data(x, x.min(axis=1) > 0), steps=2_000))
+    yes, *others = colours_at(page, "fit", [0.9, -0.9, 0.9, -0.9], [0.9, 0.9, -0.9, -0.9])
+    assert np.ptp(others, axis=0).max() < 15 < np.abs(yes - others[0]).max()
 
 
 def test_the_timeline_obeys_mouse_and_keys(opened):
@@ -76,7 +97,7 @@ def test_the_timeline_obeys_mouse_and_keys(opened):
     assert step.input_value() == paused
 
     page.get_by_role("button", name="best possible line").click()
-    best = drawn(page, "fit", "MultiLine", 2)
+    best = drawn(page, "fit", "lines", 2)
     assert np.allclose(np.interp(run.data.x, best["xs"][0], best["ys"][0]), run.data.y, atol=1e-4)
 
 
@@ -87,7 +108,7 @@ def test_a_repair_shows_both_runs_side_by_side(opened):
     left, right = (each.bounding_box() for each in page.locator("[data-panel=fit]").all())
     assert left["y"] == right["y"] and left["x"] + left["width"] < right["x"]
     expect(page.locator(".verdict").first).to_have_text(cure.outcome)
-    curve = drawn(page, "fit", "MultiLine", 1, reel=1)
+    curve = drawn(page, "fit", "lines", 1, reel=1)
     assert np.allclose(curve["ys"][0], cure.run.network.predict(curve["xs"][0]), atol=1e-4)
     expect(page.locator(".explanation").first).to_contain_text(f"Step {cure.before.steps:,} ")
 
@@ -112,7 +133,7 @@ def test_views_suit_the_inputs_and_names_stay_text(opened, inputs, title, width)
 def test_times_of_day_keep_their_precision(opened):
     moments = np.datetime64("2026-03-01T08:00") + np.arange(60) * np.timedelta64(1, "s")
     run = bs.train(bs.hinge(2), bs.Data(moments, np.abs(np.arange(60) - 20.0)), steps=0)
-    dots = drawn(opened(run), "fit", "Scatter")
+    dots = drawn(opened(run), "fit", "dots")
     assert np.array_equal(dots["x"], run.data.inputs[:, 0])
 
 

@@ -11,10 +11,9 @@ from backscope import limits
 from backscope.engine import specialising
 from backscope.errors import InputError
 from backscope.lab import answers
-from backscope.views.page.templates import bokeh_script
 
 _POLICY = (
-    "default-src 'self'; script-src 'self' 'unsafe-inline'; style-src 'unsafe-inline'; "
+    "default-src 'self'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
     "img-src data:; frame-ancestors 'none'"
 )
 _ANSWERS: dict[str, Callable[..., Any]] = {
@@ -54,12 +53,6 @@ class Guarded(web.RequestHandler):
 class Page(Guarded):
     def get(self) -> None:
         self.write(answers.page())
-
-
-class Script(Guarded):
-    def get(self) -> None:
-        self.set_header("Content-Type", "text/javascript; charset=utf-8")
-        self.write(bokeh_script().read_bytes())
 
 
 @web.stream_request_body
@@ -113,7 +106,7 @@ async def serve(port: int, ready: Callable[[str], None]) -> None:
         answers.view(example)
         answers.diagnosis(example)
     answers.basin_map("example=one-neuron", "biases[0][0]", "learning_rate")
-    routes: Any = [("/", Page), ("/bokeh.js", Script), (f"/(upload|{'|'.join(_ANSWERS)})", Answer)]
+    routes: Any = [("/", Page), (f"/(upload|{'|'.join(_ANSWERS)})", Answer)]
     application = web.Application(routes, log_function=lambda _: None)
     httpserver.HTTPServer(application, max_header_size=_ADDRESS_BYTES).add_sockets(sockets)
     ready(f"http://127.0.0.1:{sockets[0].getsockname()[1]}/")

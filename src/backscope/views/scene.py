@@ -1,4 +1,4 @@
-"""What a picture shows, as plain values. Matplotlib draws it for files, and Bokeh for pages.
+"""What a picture shows, as plain values. Matplotlib draws it for files, and a canvas for pages.
 
 Any field of a mark may be `Moving`: one value for each frame. Every axis is linear;
 logarithmic and date axes are positions with their own ticks. Sizes are in points.

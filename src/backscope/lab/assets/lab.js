@@ -58,14 +58,14 @@ async function work() {
     const { change, done } = waiting.shift();
     const step = player.timeline && player.index < player.last ? player.step : undefined;
     const question = { address, step, ...change }, answer = await ask("view", question);
-    if (answer) await present(answer, question.step);
+    if (answer) present(answer, question.step);
     done(answer);
   }
   document.body.ariaBusy = working = false;
   diagnosing = setTimeout(diagnose, 60); // after the drawing, which must not wait for it
 }
 
-async function present(answer, step) {
+function present(answer, step) {
   if (answer.address !== address || !player.timeline) {
     byId("diagnosis").ariaBusy = true;
     document.querySelector(`[name=kind][value=${answer.target}]`).checked = true;
@@ -75,9 +75,8 @@ async function present(answer, step) {
   fill(answer.html);
   byId("sketch").setAttribute("points", answer.sketch);
   fillForm(answer.form);
-  const loading = player.load(answer, step);
+  player.load(answer, step);
   placeHandles(answer.handles);
-  await loading;
 }
 
 async function diagnose() {

@@ -1,1 +1,1 @@
-"""Runs as web pages: the same panels, drawn by Bokeh in the browser."""
+"""Runs as web pages: the same panels, painted on a canvas in the browser."""

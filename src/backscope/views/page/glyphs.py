@@ -1,8 +1,4 @@
-"""Panels as Bokeh glyphs and columns, ready for JSON. `assets/plots.js` makes the models.
-
-Bokeh's Python models are passed over: a plot that stays in the page and is only handed new
-columns is redrawn many times sooner than one that is built and sent again.
-"""
+"""Panels as layers of glyphs and their columns, ready for JSON. `assets/glyphs.js` paints them."""
 
 import base64
 from collections.abc import Callable, Sequence
@@ -10,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from PIL import ImageColor
 
 from backscope.arrays import Values
 from backscope.views.axes import ticks_of
@@ -29,7 +26,6 @@ def encoded(panel: Panel) -> Json:
         **{name: getattr(panel, name) for name in ("title", "bare", "square", "timeline")},
         "x": _ruler(panel.x, panel.bare, lambda text: 6.3 * len(text) + 6),
         "y": _ruler(panel.y, panel.bare, lambda _: 13),
-        "smooth": any(isinstance(mark, Heat) and mark.smooth for mark in marks),
         "legend": [(*entry, entry[0] in optional) for entry in panel.legend()],
         "layers": [
             _layer(mark, panel.x, panel.y) | {"moving": bool(mark.moving()), "level": level}
@@ -38,10 +34,10 @@ def encoded(panel: Panel) -> Json:
     }
 
 
-def _levels(marks: Sequence[Mark]) -> list[str]:
-    """Bokeh has two canvases. The still marks at the back, or the moving ones, get their own."""
+def _levels(marks: Sequence[Mark]) -> list[int]:
+    """There are two canvases. The still marks at the back, or the moving ones, get their own."""
     changed = np.cumsum([bool(mark.moving()) != bool(marks[0].moving()) for mark in marks])
-    return ["overlay" if count else "glyph" for count in changed]
+    return [int(count > 0) for count in changed]
 
 
 def _ruler(axis: Axis, bare: bool, pixels: Callable[[str], float]) -> Json:
@@ -56,37 +52,35 @@ def _ruler(axis: Axis, bare: bool, pixels: Callable[[str], float]) -> Json:
 
 
 def _layer(mark: Mark, across: Axis, upward: Axis) -> Json:
-    """A glyph's name, its fixed properties, and those that come from columns."""
+    """A glyph's name, the style that its items share, and a column for the rest of each."""
+    style: Json
     if isinstance(mark, Heat):
-        left, right, bottom, top = mark.extent
-        place = {"x": left, "y": bottom, "dw": right - left, "dh": top - bottom}
-        columns = {name: _column([value], dtype="f8") for name, value in place.items()}
-        columns["image"] = _column(mark.shades, 2, dtype="u1")
-        return {"glyph": "Image", "fixed": {}, "palette": list(mark.palette), "columns": columns}
+        palette = b"".join(bytes(ImageColor.getcolor(each, "RGBA")) for each in mark.palette)
+        style = {"extent": list(map(float, mark.extent)), "columns": _array(mark.shades).shape[-1]}
+        style |= {"palette": base64.b64encode(palette).decode(), "smooth": mark.smooth}
+        columns = {"shades": _column(mark.shades, 2, "u1")}
+        return {"glyph": "heat", "style": style, "columns": columns}
     assert isinstance(mark, Lines | Dots | Labels)
     depth = int(isinstance(mark, Lines))
     x, y = _places(mark.x, across, depth), _places(mark.y, upward, depth)
-    colour, fixed = _column(mark.colour), dict[str, Any]()
+    colour = _column(mark.colour)
     if isinstance(mark, Lines):
-        fixed = {"line_alpha": mark.alpha, "line_dash": [6, 4] * mark.dashed, "line_join": "round"}
-        columns = {"xs": x, "ys": y, "line_color": colour, "line_width": _column(mark.width)}
-        return {"glyph": "MultiLine", "fixed": fixed, "columns": columns, "optional": mark.optional}
+        style = {"alpha": mark.alpha, "dashed": mark.dashed}
+        columns = {"xs": x, "ys": y, "colour": colour, "width": _column(mark.width)}
+        return {"glyph": "lines", "style": style, "columns": columns, "optional": mark.optional}
+    columns = {"x": x, "y": y, "colour": colour}
     if isinstance(mark, Dots):
-        fixed = {"fill_alpha": mark.alpha, "line_color": mark.outline}
-        columns = {"x": x, "y": y, "fill_color": colour, "size": _column(mark.size, by=_PIXELS)}
-        columns["line_width"] = _column(mark.outline_width)
+        style = {"alpha": mark.alpha, "outline": mark.outline, "outline_width": mark.outline_width}
+        columns["size"] = _column(mark.size, by=_PIXELS)
         if mark.diamonds:
-            fixed |= {"marker": "square", "angle": np.pi / 4}
+            style["shape"] = "diamond"
         if mark.heading is not None:
-            fixed["marker"] = "triangle"
-            columns["angle"] = _column(mark.heading, by=np.pi / 180, plus=-np.pi / 2)
-        return {"glyph": "Scatter", "fixed": fixed, "columns": columns}
-    fixed = {"text_font_size": f"{mark.size * _PIXELS:.0f}px", "text_align": mark.align}
-    fixed |= {"text_baseline": "middle"}
+            style["shape"], columns["heading"] = "arrowhead", _column(mark.heading, by=np.pi / 180)
+        return {"glyph": "dots", "style": style, "columns": columns}
+    style = {"size": round(mark.size * _PIXELS), "align": mark.align}
     if mark.backed:
-        fixed |= {"background_fill_color": PAPER, "background_fill_alpha": 0.9, "padding": 1}
-    columns = {"x": x, "y": y, "text": _column(mark.text), "text_color": colour}
-    return {"glyph": "Text", "fixed": fixed, "columns": columns}
+        style["backing"] = f"{PAPER}e6"  # nine tenths opaque
+    return {"glyph": "labels", "style": style, "columns": columns | {"text": _column(mark.text)}}
 
 
 def _places(value: Any, axis: Axis, depth: int) -> Json:
@@ -97,14 +91,14 @@ def _places(value: Any, axis: Axis, depth: int) -> Json:
     return _column(Moving(near) if isinstance(value, Moving) else near, depth, dtype)
 
 
-def _column(value: Any, depth: int = 0, dtype: str = "f4", by: float = 1, plus: float = 0) -> Json:
+def _column(value: Any, depth: int = 0, dtype: str = "f4", by: float = 1) -> Json:
     """One item's value has `depth` dimensions. Without one more, all the items share it."""
     array, moving = _array(value), isinstance(value, Moving)
     if array.ndim == depth + moving:
         array = np.expand_dims(array, int(moving))
     if array.dtype.kind == "U":
         return {"moving": moving, "values": array.tolist()}
-    raw = (array if dtype == "u1" else array * by + plus).astype(f"<{dtype}").tobytes()
+    raw = (array if dtype == "u1" else array * by).astype(f"<{dtype}").tobytes()
     packed = {"dtype": dtype, "shape": array.shape, "base64": base64.b64encode(raw).decode()}
     return {"moving": moving, "values": packed}
 

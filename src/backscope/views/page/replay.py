@@ -23,7 +23,7 @@ from backscope.views.page.reel import explanation, reel, steps_for, timeline
 from backscope.views.page.templates import environment
 
 _FRAMES, _FEWEST_FRAMES = 200, 4
-_MOST_BYTES = 3_400_000  # of frames; Bokeh and the rest add 1.4 MB
+_MOST_BYTES = 3_400_000  # of frames, which are nearly all of a page
 
 
 @checks_keywords
@@ -54,7 +54,7 @@ def show(subject: Run | Cure, height: int = 820) -> None:
     style = f"width: 100%; height: {whole('height', height, 1)}px; border: 0"
     ipython = sys.modules.get("IPython")
     if ipython and hasattr(ipython.get_ipython(), "kernel"):
-        # A frame keeps the page's keys, styles and Bokeh apart from the notebook's.
+        # A frame keeps the page's keys and styles apart from the notebook's.
         frame = f'<iframe title="Replay" style="{style}" srcdoc="{html.escape(page(subject))}">'
         bundle = {"text/html": f"{frame}</iframe>", "text/plain": str(subject)}
         ipython.display.display(bundle, raw=True)

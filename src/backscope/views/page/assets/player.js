@@ -19,7 +19,7 @@ class Player {
     });
   }
 
-  async load({ timeline, reels }, step = timeline.steps.at(-1)) {
+  load({ timeline, reels }, step = timeline.steps.at(-1)) {
     if (!this.timeline) this.listen();
     Object.assign(this, { timeline, reels, index: nearest(timeline.steps, step) });
     this.mark();
@@ -27,7 +27,6 @@ class Player {
       for (const [name, panel] of Object.entries(reels[i].panels)) charts[name].load(panel);
     });
     this.show(this.index);
-    await Promise.all(this.stages.flatMap(({ charts }) => Object.values(charts).map((chart) => chart.embedded)));
     document.body.classList.add("ready");
   }
 
