@@ -91,6 +91,21 @@ def test_any_step_the_repair_and_the_downloads(visit):
         assert film.n_frames > 20
 
 
+def test_the_further_methods_have_fields(visit):
+    page = visit("?formula=sin(2*x)&steps=500")
+    expect(page.get_by_label("Its settings")).to_be_hidden()
+    page.get_by_text("Loss, schedule and regularisation").click()
+    menus = {"optimizer": "adamw", "loss": "huber", "schedule": "cosine"}
+    for name, choice in (menus | {"activation": "leaky-relu"}).items():
+        settled(page).select_option(f"[name={name}]", choice)
+    typed = {"activation_settings": "0.2", "dropout": "0.1", "layer_rates": "1, 0.5"}
+    for name, text in typed.items():
+        enter(settled(page), f"[name={name}]", text)
+    shape, data = bs.mlp([1, 8, 1], activation=bs.leaky_relu(0.2)), bs.sample("sin(2*x)")
+    run = bs.train(shape, data, steps=500, dropout=0.1, layer_rates=[1, 0.5], **menus)
+    assert bs.load(downloaded(settled(page), "run.npz")).loss == run.loss
+
+
 def test_formulas_shapes_and_drawing(visit):
     page = visit(width=390, height=844)
     page.get_by_label("Formula", exact=True).check()

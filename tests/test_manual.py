@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,3 +30,11 @@ def test_a_page_works_as_written(page, tmp_path, monkeypatch):
             assert main(shlex.split(line, comments=True)) == 0, line
     links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_lists_every_record(tmp_path):
+    shutil.copytree(ROOT / "docs" / "make", tmp_path / "make")
+    page = Path(shutil.copy(ROOT / "docs" / "reference.md", tmp_path))
+    before = page.read_text("utf-8")
+    subprocess.run([sys.executable, tmp_path / "make", "reference"], check=True)
+    assert page.read_text("utf-8") == before, "Run python docs/make reference."

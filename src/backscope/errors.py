@@ -15,7 +15,15 @@ _Result = TypeVar("_Result")
 
 
 class InputError(ValueError):
-    """Bad input. The message names what arrived, what was wanted and what to try."""
+    """Bad input. The message names what arrived, what was wanted and what to try.
+
+    >>> import backscope as bs
+    >>> try:
+    ...     bs.hinge(-1)
+    ... except bs.InputError as error:
+    ...     "-1" in str(error)
+    True
+    """
 
 
 class UnknownKeyword(InputError, TypeError):

@@ -132,6 +132,9 @@ def example(
 ) -> Run:
     """Train the example called `name`. `options` replace its own settings.
 
+    sample_seed: of the points that it learns from.
+    progress: called now and then with the work done and the most that there will be.
+
     >>> example("one-neuron").network.origins.round(1)
     array([1.])
     """

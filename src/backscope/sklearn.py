@@ -1,5 +1,7 @@
 """Backscope as scikit-learn estimators."""
 
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -22,37 +24,31 @@ def _data(estimator: Any, x: Floats, y: Values, classes: bool) -> bs.Data:
     return bs.Data(x, y, x_names=names, classes=classes)
 
 
+@dataclass(eq=False, repr=False)
 class _Backprop(BaseEstimator):  # type: ignore[misc]
     """`hidden` lists the hidden layers' sizes. The other settings are those of `bs.train`,
     and None lets Backscope choose. The data is scaled inside. After `fit`, `run_` is the run.
     """
 
-    def __init__(
-        self,
-        hidden: tuple[int, ...] | int | None = None,
-        *,
-        activation: str = "relu",
-        optimizer: str | None = None,
-        learning_rate: float | None = None,
-        momentum: float | None = None,
-        batch_size: int | None = None,
-        steps: int | None = None,
-        passes: int | None = None,
-        weight_decay: float | None = None,
-        held_out: float | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.hidden = hidden
-        self.activation = activation
-        self.optimizer = optimizer
-        self.learning_rate = learning_rate
-        self.momentum = momentum
-        self.batch_size = batch_size
-        self.steps = steps
-        self.passes = passes
-        self.weight_decay = weight_decay
-        self.held_out = held_out
-        self.random_state = random_state
+    hidden: tuple[int, ...] | int | None = None
+    _: KW_ONLY
+    activation: str = "relu"
+    optimizer: str | None = None
+    learning_rate: float | None = None
+    schedule: str | None = None
+    warmup: int | None = None
+    layer_rates: Sequence[float] | None = None
+    momentum: float | None = None
+    nesterov: bool | None = None
+    batch_size: int | None = None
+    steps: int | None = None
+    passes: int | None = None
+    loss: str | None = None
+    weight_decay: float | None = None
+    l1: float | None = None
+    dropout: float | Sequence[float] | None = None
+    held_out: float | None = None
+    random_state: Any = 0
 
     def _train(self, data: bs.Data, outputs: int, output: str | None) -> None:
         options, inputs = self.get_params(), data.inputs.shape[1]
@@ -106,29 +102,19 @@ class BackpropClassifier(ClassifierMixin, _Backprop):  # type: ignore[misc]
         return np.asarray(self.classes_[places])
 
 
+@dataclass(eq=False, repr=False)
 class BrokenLineRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """The best broken line in one input. The settings are `bs.fit`'s, and `line_` is its result."""
 
-    def __init__(
-        self,
-        kinks: int | None = None,
-        *,
-        max_kinks: int = 8,
-        effort: float = 0,
-        min_points: int | None = None,
-        through: tuple[float, float] | None = None,
-        flat_first: bool = False,
-        flat_last: bool = False,
-        monotone: str | None = None,
-    ) -> None:
-        self.kinks = kinks
-        self.max_kinks = max_kinks
-        self.effort = effort
-        self.min_points = min_points
-        self.through = through
-        self.flat_first = flat_first
-        self.flat_last = flat_last
-        self.monotone = monotone
+    kinks: int | None = None
+    _: KW_ONLY
+    max_kinks: int = 8
+    effort: float = 0
+    min_points: int | None = None
+    through: tuple[float, float] | None = None
+    flat_first: bool = False
+    flat_last: bool = False
+    monotone: str | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         x, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)

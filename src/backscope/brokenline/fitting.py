@@ -39,6 +39,9 @@ def fit(
     proof; 0 is the search alone. Each segment holds at least `min_points` rows, the line passes
     `through` a point (x, y), and `monotone` is "increasing", "decreasing" or "either".
 
+    flat_first, flat_last: whether that segment must be level.
+    progress: called now and then with the work done and the work in all.
+
     >>> line = fit([0, 1, 2, 3, 4, 5], [0, 2, 4, 4, 2, 0], kinks=1)
     >>> line.kinks, line.slopes, line.proved
     (array([2.5]), array([ 2., -2.]), True)

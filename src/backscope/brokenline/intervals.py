@@ -28,10 +28,15 @@ _OPEN = 1e9  # a slope's variance, over that with every point to itself, beyond 
 class Intervals:
     """Confidence intervals, as rows of (low, high).
 
-    kinks   (kinks, 2); dates if x holds dates
-    slopes  (kinks + 1, 2), for each segment's own slope; infinite where the data sets no limit
-    level   the share of such intervals that hold the true value
-    resamples  the sets of kinks that were drawn in each round of the search
+    kinks: (kinks, 2); dates if x holds dates.
+    slopes: (kinks + 1, 2), for each segment's own slope; infinite where the data sets no limit.
+    level: the share of such intervals that hold the true value.
+    resamples: the sets of kinks that were drawn in each round of the search.
+
+    >>> import backscope as bs
+    >>> low, high = bs.fit(bs.sample("abs(x - 1)", noise=0.1), kinks=1).intervals().kinks[0]
+    >>> bool(low < 1 < high)
+    True
     """
 
     kinks: Values

@@ -23,11 +23,25 @@ from backscope.wording import Printable, Table, counted, listed, number
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BrokenLine(Printable):
-    """What `fit` found. With dates as x, kinks are dates and slopes are per day."""
+    """What `fit` found. With dates as x, kinks are dates and slopes are per day.
+
+    kinks, slopes: where it bends, and each segment's slope.
+    corners, heights: the x and y of its ends and kinks.
+    sse, lower_bound, proved: its sum of squared errors, what no line can beat, and if they meet.
+    most_kinks: the bound and the proof cover all lines with up to this many.
+    choice: the table of sizes, if `fit` chose the number of kinks.
+    data, residuals, outliers: the rows, its misses on them, and those that it set apart.
+    formula, network: the same line as text, and as a network.
+
+    >>> import backscope as bs
+    >>> line = bs.fit([0, 1, 2, 3, 4], [2, 1, 0, 1, 2], kinks=1)
+    >>> line.kinks.round(9).tolist(), line.proved
+    ([2.0], True)
+    """
 
     data: Data
-    most_kinks: int  # the bound and the proof cover all lines with up to this many
-    choice: Choice | None  # the table of sizes, if `fit` chose the number of kinks
+    most_kinks: int
+    choice: Choice | None
     _best: Optimum
     _axis: Axis
     _rows: Observations  # those that it was fitted to

@@ -25,25 +25,36 @@ class Data:
     are too, and `classes=False` that they never are. Text among the inputs is categories. In a
     data frame, or beside categories, gaps are filled. The `notes` say what was done.
 
+    x, y: the inputs and targets, as they were given.
+    x_names, y_names: of the network's inputs, and of the targets.
+    inputs: (rows, inputs) in numbers; a date is days since 1970.
+    targets: (rows, outputs); for classes, one column, with the label's place in `classes`.
+    classes: the sorted labels; empty for numeric targets.
+    notes: what was dropped, assumed, encoded or filled.
+    columns, cells, encoding: your own input columns, their values, and the way to `inputs`.
+    given_x: `x`, where floats would lose its dates, digits or shape.
+    numeric: whether you said that the targets are not classes.
+    source, file_id: the call that makes this data again, and a hash of its file's path, if any.
+
     >>> Data([[0, 0], [0, 1], [1, 0]], ["no", "yes", "yes"])
     Data(3 rows: x1 and x2 -> y in 2 classes)
     >>> Data([[1, "red"], [None, "blue"], [3, "red"]], [5, 6, 7]).inputs.tolist()
     [[1.0, 1.0], [2.0, 0.0], [3.0, 1.0]]
     """
 
-    columns: tuple[InputColumn, ...]  # the user's own input columns
-    cells: Floats  # (rows, columns), as an InputTable holds them
-    given_x: Values | None  # where floats would lose something of it: its dates, digits or shape
-    encoding: Encoding  # from `cells` to `inputs`
-    inputs: Floats  # (rows, inputs); a date is days since 1970
-    y: Values  # as given
-    targets: Floats  # (rows, outputs); for classes, one column: the label's place in `classes`
+    columns: tuple[InputColumn, ...]
+    cells: Floats
+    given_x: Values | None
+    encoding: Encoding
+    inputs: Floats
+    y: Values
+    targets: Floats
     y_names: tuple[str, ...]
-    classes: tuple[Any, ...]  # the sorted labels; empty for numeric targets
-    numeric: bool  # the user said that the targets are not classes
-    notes: tuple[str, ...]  # what was dropped, assumed, encoded or filled
-    source: dict[str, Any]  # the call that makes this data again, if there is one
-    file_id: str  # stands for the path of the file that it was read from, if it was
+    classes: tuple[Any, ...]
+    numeric: bool
+    notes: tuple[str, ...]
+    source: dict[str, Any]
+    file_id: str
 
     def __init__(
         self,

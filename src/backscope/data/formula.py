@@ -56,6 +56,8 @@ def sample(
 
     `^` means power. A formula in x1, x2, ... has that many inputs, each over the domain.
 
+    seed: of the points and the noise.
+
     >>> sample("2*relu(x) - x^2", domain=(0, 4), points=50)
     Data(50 rows: x -> y)
     """

@@ -39,7 +39,7 @@ def read(
     sheet: str | int | None = None,
     encoding: str | None = None,
 ) -> Data:
-    """Read a CSV, TSV, space-separated, Excel or Parquet file: a path, "-" or a binary file.
+    """Read a CSV, TSV, spaced, Excel or Parquet file. `source` is a path, "-" or a binary file.
 
     `x` and `y` are one column or several, by name or by number from 1. Left open, the last
     column is the target and the others are the inputs, without identifiers and free text. Text

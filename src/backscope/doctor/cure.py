@@ -17,14 +17,26 @@ _MOST_ROWS = 14
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cure(Printable):
-    """If nothing was needed, or nothing helped, `run` is `before` and there is no `remedy`."""
+    """What `repair` found. If nothing was needed or helped, `run` is `before`, with no `remedy`.
+
+    before, diagnosis: the original run, and what was wrong with it.
+    run, after: the best run, and its diagnosis if it is a new one.
+    remedy, advice, python: the change, the change in words, and the code that makes `run`.
+    repaired: whether the remedy made it healthy.
+    trials: each remedy's errors over fresh seeds, the control first.
+
+    >>> import backscope as bs
+    >>> cure = bs.repair(bs.example("stuck"))
+    >>> cure.repaired, cure.run.loss < cure.before.loss
+    (True, True)
+    """
 
     before: Run
     diagnosis: Diagnosis
     run: Run
     remedy: Remedy | None = None
-    after: Diagnosis | None = None  # of the remedy's run
-    trials: tuple[Trial, ...] = ()  # the control first
+    after: Diagnosis | None = None
+    trials: tuple[Trial, ...] = ()
 
     @property
     def repaired(self) -> bool:

@@ -26,15 +26,26 @@ Kind = Literal[
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """Layers and neurons are indices, from 0; the explanation counts from 1, as people do."""
+    """One fault of a run. Layers and neurons count from 0, but in the explanation from 1.
+
+    kind, explanation, advice: its name, what it means here, and what to try.
+    evidence: the numbers that show it, by name.
+    since: the step at which it began; None without a recorded history.
+    layers, neurons: where it is. The neurons are of the first of those layers.
+    witness: a network that does clearly better, if one was found.
+
+    >>> import backscope as bs
+    >>> bs.diagnose(bs.example("stuck")).findings[0].neurons
+    (0, 1)
+    """
 
     kind: Kind
     explanation: str
     evidence: dict[str, float]
-    since: int | None = 0  # the step at which it began; None without a recorded history
+    since: int | None = 0
     layers: tuple[int, ...] = ()
-    neurons: tuple[int, ...] = ()  # of the first of `layers`
-    witness: Network | None = None  # a network that does clearly better
+    neurons: tuple[int, ...] = ()
+    witness: Network | None = None
     advice: str = ""
 
     def __str__(self) -> str:
@@ -51,8 +62,19 @@ class Finding:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis(Printable):
+    """What `diagnose` found. Printing it gives the whole report.
+
+    healthy, verdict: the answer, and a sentence that gives it.
+    findings, kinds: each `Finding` and its kind, the root cause first.
+    evidence: the numbers behind the verdict, by name.
+
+    >>> import backscope as bs
+    >>> bs.diagnose(bs.example("stuck")).kinds[0]
+    'coalesced-neurons'
+    """
+
     verdict: str
-    findings: tuple[Finding, ...] = ()  # the root cause first
+    findings: tuple[Finding, ...] = ()
     evidence: dict[str, float] = field(default_factory=dict)
 
     @property

@@ -39,9 +39,12 @@ def repair(
     progress: Progress | None = None,
     **options: Unpack[Options],
 ) -> Cure:
-    """Diagnose a run, and train the remedies that fit over fresh seeds. Arguments as `diagnose`.
+    """Diagnose a run, and train the remedies that fit over fresh seeds.
 
     The result's `run` is never worse than the original, and does not overfit.
+
+    run, data, good_enough: as for `diagnose`.
+    progress: called now and then with the work done and the most that there will be.
 
     >>> import backscope as bs
     >>> cure = bs.repair(bs.example("stuck"))

@@ -43,10 +43,24 @@ class Ending:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Endings(Printable):
+    """A sweep's members, grouped by where they end.
+
+    grid: the sweep.
+    groups: each with its `kind`, `words`, `runs`, `share` and a typical `member`. Successes come
+        first, and the commonest first.
+    labels: each member's place in `groups`.
+    good_enough: as you gave it.
+
+    >>> import backscope as bs
+    >>> found = bs.endings(bs.sweep(bs.hinge(2), bs.sample("x^2"), starts=8, steps=500))
+    >>> sum(group.runs for group in found.groups)
+    8
+    """
+
     grid: Grid
-    groups: tuple[Ending, ...]  # successes first, and the commonest first
-    labels: Values  # each member's place in `groups`
-    good_enough: float | None  # as the user gave it
+    groups: tuple[Ending, ...]
+    labels: Values
+    good_enough: float | None
 
     @property
     def summary(self) -> str:

@@ -7,22 +7,41 @@ from backscope.wording import Printable
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened from `step` to `last_step`. Neurons are indices, from 0."""
+    """Something that happened in a run.
 
-    kind: (
-        str  # "phase", "sign-change", "parting", "coalescing", "leaving", "dying", "saturating"...
-    )
+    kind: "phase", "sign-change", "parting", "coalescing", "leaving", "dying", "saturating"...
+    step, last_step: when it began and ended.
+    text: a sentence about it.
+    neurons: those that took part, counted from 0.
+    rules: of a hinge network's four, those that did most of the moving.
+    reasons: for a parting: "a", "b" or "c", the strongest first.
+
+    >>> import backscope as bs
+    >>> bs.story(bs.example("stuck")).events[0].kind
+    'phase'
+    """
+
+    kind: str
     step: int
     last_step: int
     text: str
     neurons: tuple[int, ...] = ()
-    rules: tuple[int, ...] = ()  # of the four, those that did most of the moving
-    reasons: tuple[str, ...] = ()  # for a parting: "a", "b" or "c", the strongest first
+    rules: tuple[int, ...] = ()
+    reasons: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, repr=False)
 class Story(Printable):
-    events: tuple[Event, ...]  # the phases in order, and then the rest in order
+    """What `story` found. Printing it gives the sentences.
+
+    events: the `phases` in order, and then the rest in order.
+
+    >>> import backscope as bs
+    >>> "coalescing" in [event.kind for event in bs.story(bs.example("stuck")).events]
+    True
+    """
+
+    events: tuple[Event, ...]
 
     @property
     def phases(self) -> tuple[Event, ...]:

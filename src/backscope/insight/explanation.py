@@ -11,7 +11,22 @@ from backscope.wording import Printable, Table
 
 
 class Explanation(Update, Printable):
-    """An `Update` that prints as its arithmetic."""
+    """One update, which prints as its arithmetic. Arrays are in training units, with a row for each
+    sample of the batch. A delta or pull is minus the gradient of the batch's mean loss.
+
+    step, rate, task: which update it is, its learning rate, and the run's data and recipe.
+    rows, inputs, targets, residuals: the batch's places in the data, and its numbers.
+    layers: each with `net`, `out`, `slope`, `delta`, and dropout's factors in `kept`.
+    row_weights, divisor: each sample's class weight, and what their weighted sum is divided by.
+    pull, change, averages: for each flat parameter; the last is the optimizer's, by name.
+    before, after: the network on each side of the step.
+    active, rules, origin_moves, slope_changes: for a hinge network, by neuron.
+
+    >>> import backscope as bs
+    >>> step = bs.explain(bs.example("xor"), 1)
+    >>> bool((step.change * step.pull >= 0).all())
+    True
+    """
 
     def blocks(self) -> list[str | Table]:
         opening, changes = arithmetic.opening(self), arithmetic.changes(self)

@@ -21,7 +21,7 @@ _BURST, _BURST_SHARE = (
 
 
 def story(run: Run) -> Story:
-    """What happened, in a few sentences. Each of its `events` has steps, neurons and text.
+    """What happened in `run`, in a few sentences. Each of its `events` has steps, neurons and text.
 
     >>> import backscope as bs
     >>> [e.neurons for e in bs.story(bs.example("stuck")).events if e.kind == "coalescing"]

@@ -17,10 +17,15 @@ FORMATS = {".onnx": "onnx", ".pt": "torch", ".json": "json", ".txt": "formula", 
 
 
 def export(model: Model, path: PathLike) -> None:
-    """Write a run, network or fitted line in the format that `path` ends with.
+    """Write `model`, a run, network or fitted line, in the format that `path` ends with.
 
     .onnx, .pt (a PyTorch Sequential), .json (weights), .txt (a formula) or .csv (a run's
     history). Scaling is folded in, so the models take raw inputs.
+
+    >>> import backscope as bs
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bs.export(bs.example("xor"), f"{folder}/model.json")
     """
     kind = FORMATS[one_of("export format", Path(path).suffix.lower(), FORMATS)]
     if isinstance(model, Run | BrokenLine):

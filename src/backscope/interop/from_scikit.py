@@ -60,7 +60,15 @@ class ScikitLearn:
 
 
 def from_sklearn(model: Any) -> Network:
-    """A fitted MLPRegressor or MLPClassifier, alone or after scalers in a Pipeline."""
+    """A fitted MLPRegressor or MLPClassifier, alone or after scalers in a Pipeline.
+
+    model: the estimator or pipeline. Its settings come along, for `diagnose` and `repair`.
+
+    >>> import backscope as bs
+    >>> from sklearn.neural_network import MLPRegressor  # doctest: +SKIP
+    >>> model = MLPRegressor([8]).fit(x, y)  # doctest: +SKIP
+    >>> print(bs.diagnose(bs.from_sklearn(model), bs.Data(x, y)))  # doctest: +SKIP
+    """
     networks = extra("sklearn.neural_network", "sklearn")
     steps = [step for _, step in getattr(model, "steps", [("", model)])]
     *scalers, last = [step for step in steps if step not in (None, "passthrough")]

@@ -16,9 +16,13 @@ _OPSET, _IR_VERSION = 17, 8  # old enough for any runtime in use
 
 
 def to_onnx(model: Model) -> Any:
-    """The input "x" is (rows, inputs) in float64: float32 could not hold an x near 1e9.
+    """`model`, a run, network or fitted line, as an ONNX ModelProto.
 
-    The output "y" is (rows, outputs). A classifier has a second output, "label".
+    The input "x" is (rows, inputs) in float64: float32 could not hold an x near 1e9. The output
+    "y" is (rows, outputs). A classifier has a second output, "label".
+
+    >>> import backscope as bs
+    >>> onnx.save(bs.to_onnx(bs.example("xor")), "xor.onnx")  # doctest: +SKIP
     """
     onnx, network = extra("onnx", "onnx"), network_of(model)
     nodes, constants = list[Any](), list[Any]()

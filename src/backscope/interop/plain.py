@@ -50,6 +50,8 @@ def to_dict(model: Model) -> dict[str, Any]:
 
     "encoding" says for each of the user's columns which inputs are made from it, and how.
 
+    model: a run, a network or a fitted line.
+
     >>> import backscope as bs
     >>> to_dict(bs.mlp(weights=[[[2, 3]]]))["layers"]
     [{'weights': [[2.0, 3.0]], 'biases': [0.0], 'activation': 'linear'}]
@@ -70,6 +72,8 @@ def to_dict(model: Model) -> dict[str, Any]:
 
 def formula(model: Model) -> str:
     """A broken line, or a network that draws one, as an expression in x, which `sample` can read.
+
+    model: a run, a network or a fitted line.
 
     >>> import backscope as bs
     >>> formula(bs.hinge(weights=[2, -4], biases=[0, -2]))

@@ -57,11 +57,15 @@ class PyTorch:
 def from_torch(
     model: Any, optimizer: Any = None, loss: Any = None, scheduler: Any = None
 ) -> Network:
-    """A Sequential of Linear layers and activations, as it predicts in eval mode.
+    """The network in a PyTorch `model`, as it predicts in eval mode.
 
-    With the `optimizer`, `loss` module and `scheduler` that it was trained with, a diagnosis trains
-    it with their settings, and can judge the rate too. A loss that takes logits adds its softmax
-    or sigmoid to the network. A kind of module that Backscope has no match for is refused.
+    model: a Sequential of Linear layers, activations and Dropout. Other modules are refused.
+    optimizer, loss, scheduler: those that it was trained with. A diagnosis then uses their
+        settings, and can judge the rate. A loss that takes logits adds its softmax or sigmoid.
+
+    >>> import backscope as bs
+    >>> network = bs.from_torch(model, optimizer, nn.CrossEntropyLoss())  # doctest: +SKIP
+    >>> print(bs.repair(network, bs.Data(x, y)).advice)  # doctest: +SKIP
     """
     nn = extra("torch", "torch").nn
     linears, activations, dropouts = list[Any](), list[Activation](), list[float]()
@@ -103,6 +107,11 @@ def to_torch(model: Model) -> Any:
     """A float64 Sequential that takes raw inputs. A classifier's gives probabilities.
 
     Its attribute `columns` names the inputs and their encoding, as `to_dict` does.
+
+    model: a run, a network or a fitted line.
+
+    >>> import backscope as bs
+    >>> bs.to_torch(bs.example("xor"))(torch.tensor([[0.0, 1.0]]).double())  # doctest: +SKIP
     """
     torch = extra("torch", "torch")
     modules = []

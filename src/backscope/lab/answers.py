@@ -15,7 +15,7 @@ from backscope.lab import basins, targets
 from backscope.lab.edits import EDITS
 from backscope.lab.handles import Levers
 from backscope.lab.settings import Settings, address_of, parsed, run_of, with_defaults
-from backscope.methods.activations import ACTIVATIONS
+from backscope.methods.activations import ACTIVATIONS, as_activation
 from backscope.runfile.writing import save
 from backscope.training.options import OPTIONS
 from backscope.training.run import Run
@@ -131,6 +131,9 @@ def _form(settings: Settings, run: Run) -> Json:
         targets.SAMPLING | {"example": "", "formula": formula} | with_defaults(settings, run.data)
     )
     fields = {name: given[name] for name in ("example", "formula", "activation", *targets.SAMPLING)}
-    fields["activation"], _, own = fields["activation"].removesuffix(")").partition("(")
+    fields["activation"], own = fields["activation"].partition("(")[0], ""
+    if fields["activation"] != "hinge":
+        chosen = vars(as_activation(given["activation"]))
+        own = ", ".join(f"{name}={value:g}" for name, value in chosen.items())
     recipe = vars(run.recipe) | {"schedule": run.recipe.rate_schedule.name}
     return fields | {"activation_settings": own} | {name: recipe[name] for name in _FIELDS}

@@ -33,16 +33,31 @@ class Framework(Protocol):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
-    """Weights are in training units. Inputs, predictions and origins are in the user's."""
+    """A shape with weights, which can `predict`. Weights are in training units. Inputs,
+    predictions and origins are in the user's.
+
+    shape, sizes: its layers.
+    weights, biases: for each layer; weights[layer][j, i] leads from i to j.
+    parameters: the same, flat, as the engine holds them.
+    x_scaling, y_scaling: from your units to training units.
+    x_names, y_names, classes: its inputs, its targets, and a classifier's labels.
+    encoding: how your columns become inputs; known once it has met data.
+    origins: with one input, where each first-layer neuron turns.
+    framework: where it was trained, if not here.
+
+    >>> import backscope as bs
+    >>> bs.hinge(weights=[2], biases=[-1]).predict([0, 3]).tolist()
+    [0.0, 4.0]
+    """
 
     shape: Shape
-    parameters: Floats  # flat, as the engine holds them
+    parameters: Floats
     x_scaling: Scaling
     y_scaling: Scaling
     classes: tuple[Any, ...] = ()
-    encoding: Encoding | None = None  # of the user's columns; known once it has met data
+    encoding: Encoding | None = None
     y_names: tuple[str, ...] = ()
-    framework: Framework | None = None  # where it was trained, if not here
+    framework: Framework | None = None
 
     def __post_init__(self) -> None:
         vars(self)["parameters"] = sealed(np.array(self.parameters, np.float64))

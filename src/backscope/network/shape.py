@@ -20,12 +20,23 @@ from backscope.methods.activations import (
 
 @dataclass(frozen=True, repr=False)
 class Shape:
-    """Layer sizes and activations, and how to draw a start. Made by `hinge` and `mlp`."""
+    """Layer sizes and activations, and how to draw a start. Made by `hinge` and `mlp`.
 
-    sizes: tuple[int, ...]  # inputs first
-    hidden: tuple[Activation, ...]  # one a hidden layer
-    output: Activation | None = None  # None: chosen to suit the data
-    hinge: bool = False  # the input weights are fixed at 1
+    sizes: the inputs first.
+    hidden, output: each hidden layer's activation, and the last one; None is chosen by the data.
+    hinge, output_bias: whether the input weights are fixed at 1, and whether the output has a bias.
+    init, init_size: as `mlp` takes them.
+    count: of its weights and biases.
+
+    >>> import backscope as bs
+    >>> bs.mlp([2, 8, 1]).count
+    33
+    """
+
+    sizes: tuple[int, ...]
+    hidden: tuple[Activation, ...]
+    output: Activation | None = None
+    hinge: bool = False
     output_bias: bool = True
     init: str | None = None
     init_size: float | None = None

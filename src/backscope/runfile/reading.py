@@ -18,7 +18,15 @@ _READERS = {1: format_1.read, 2: format_2.read}
 
 
 def load(path: PathLike) -> Run:
-    """The run that `save` wrote."""
+    """The run that `save` wrote to `path`, in this version or an earlier one.
+
+    >>> import backscope as bs
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bs.save(bs.example("xor", steps=50), f"{folder}/run.npz")
+    ...     bs.load(f"{folder}/run.npz").steps
+    50
+    """
     try:
         with open(path, "rb") as file:  # noqa: PTH123
             try:

@@ -16,7 +16,13 @@ from backscope.training.run import Run, check_run
 
 
 def save(run: Run, path: PathLike) -> None:
-    """Write all that is needed to replay and continue `run`, its data included."""
+    """Write to `path` all that is needed to replay and continue `run`, its data included.
+
+    >>> import backscope as bs
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bs.save(bs.example("xor"), f"{folder}/run.npz")
+    """
     check_run(run)
     check_not_the_data(path, run.data)
     network, data, shape = run.start, run.data, run.start.shape

@@ -29,7 +29,19 @@ ALL = slice(None)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Grid(Printable):
-    """One outcome for each member, in the order of `losses.reshape(grid.dimensions)`."""
+    """What `sweep` found, for each member in the order of `losses.reshape(grid.dimensions)`.
+
+    axes, dimensions: what was varied, with its values, and their counts.
+    losses, ended: each member's final loss, and why it ended.
+    best: the member with the lowest loss. `run(member)` trains any of them again, with a record.
+    good_enough: the loss that counts as success in `rates()`.
+    members, summary: all that decides each member, and a row of its results.
+
+    >>> import backscope as bs
+    >>> grid = bs.sweep(bs.hinge(2), bs.sample("x^2"), starts=8, steps=500)
+    >>> bool(grid.run(grid.best).loss == grid.losses.min())
+    True
+    """
 
     members: Members
     summary: Values

@@ -59,6 +59,9 @@ def sweep(
 
     `path` is a folder for finished blocks: the same call resumes from it.
 
+    net, data: as for `train`.
+    progress: called now and then with the work done and the most that there will be.
+
     >>> import backscope as bs
     >>> grid = bs.sweep(bs.hinge(2), bs.sample("abs(x - 1)"), starts=64, steps=500, width=[2, 3])
     >>> grid.run(70).loss == float(grid.losses[70])

@@ -20,8 +20,18 @@ from backscope.wording import Printable, Table
 
 @dataclass(frozen=True, repr=False)
 class Census(Printable):
-    counts: tuple[int, ...]  # threshold functions of 0, 1, 2... inputs
-    bounds: tuple[int, ...]  # R(2^k, k + 1)
+    """What `threshold_functions` counted.
+
+    counts: the threshold functions of 0, 1, 2... inputs.
+    bounds: R(2^k, k + 1) for k inputs, the most regions that the rows can cut the weights into.
+
+    >>> import backscope as bs
+    >>> bs.threshold_functions(3).counts
+    (2, 4, 14, 104)
+    """
+
+    counts: tuple[int, ...]
+    bounds: tuple[int, ...]
 
     def recurrence(self, planes: int = 8, dimensions: int = 4) -> Table:
         columns = range(1, dimensions + 1)

@@ -17,12 +17,22 @@ from backscope.wording import Printable, Table, counted
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Perceptron(Printable):
-    """A unit that fires when weights . x > threshold, or the proof that there is none."""
+    """A unit that fires when weights . x > threshold, or the proof that there is none.
+
+    truth: the table.
+    separable: whether there is such a unit.
+    weights, threshold: the unit, or None.
+    conflict: rows, each with its multiple in the proof; empty if it is separable.
+
+    >>> import backscope as bs
+    >>> bs.perceptron("0110").separable
+    False
+    """
 
     truth: Truth
     weights: Floats | None
     threshold: float | None
-    conflict: Mapping[int, int]  # rows, each with its multiple in the proof; empty if separable
+    conflict: Mapping[int, int]
 
     @property
     def separable(self) -> bool:

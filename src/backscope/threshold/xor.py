@@ -22,13 +22,22 @@ _LEARNED = 0.1**2 / 4  # a mean squared error under which no row can be off by 0
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Xor(Printable):
-    """Each array has one entry for each of the rows 00, 01, 10 and 11."""
+    """Three answers to XOR. Each array has one entry for each of the rows 00, 01, 10 and 11.
 
-    hidden: Ints  # the two threshold units of the first layer
-    layered: Ints  # the threshold unit above them
-    sine: Floats  # sin(pi/2 x1 + pi/2 x2)
-    grid: Grid  # sine units, trained from random weights
-    run: Run  # the best of them
+    hidden, layered: two threshold units, and the one above them.
+    sine: sin(pi/2 x1 + pi/2 x2).
+    grid, run: sine units that were trained from random weights, and the best of them.
+
+    >>> import backscope as bs
+    >>> bs.xor().layered.tolist()
+    [0, 1, 1, 0]
+    """
+
+    hidden: Ints
+    layered: Ints
+    sine: Floats
+    grid: Grid
+    run: Run
 
     @property
     def trained(self) -> Floats:
@@ -55,6 +64,8 @@ class Xor(Printable):
 
 def xor(seed: int = 0) -> Xor:
     """Evaluate both hand-set answers to XOR, and train the sine unit from random starts.
+
+    seed: of those starts.
 
     >>> found = xor()
     >>> found.layered, found.sine.round(2), abs(found.trained.round(2))

@@ -19,7 +19,16 @@ _TRACE_NUMBERS = 4_000_000  # parameters held at once
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The loss at rising steps, from 0 to the last. It also acts as the array of those losses."""
+    """The loss at rising steps, from 0 to the last. It also acts as the array of those losses.
+
+    steps, losses: where it was measured, and the loss on the training rows.
+    held_out_losses: the same on the held-out rows, if there are any.
+
+    >>> import backscope as bs
+    >>> run = bs.example("one-neuron")
+    >>> bool(run.history[-1] == run.loss)
+    True
+    """
 
     steps: Ints
     losses: Floats

@@ -14,7 +14,14 @@ Progress = Callable[[int, int], None]  # called with the work done and the most 
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during training. `run` holds all the steps that were finished."""
+    """Ctrl-C during training. `run` holds all the steps that were finished.
+
+    >>> import backscope as bs
+    >>> try:
+    ...     run = bs.train(bs.hinge(2), bs.sample("x^2"), steps=100)
+    ... except bs.Interrupted as interrupted:
+    ...     run = interrupted.run
+    """
 
     def __init__(self, run: Run) -> None:
         super().__init__(f"Interrupted after {run.steps:,} steps.")

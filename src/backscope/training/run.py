@@ -28,10 +28,24 @@ _REASONS: dict[Ending, str] = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(Trajectory, Printable):
-    """One training run. Step n takes `at(n - 1)` to `at(n)`."""
+    """One training run. Step n takes `at(n - 1)` to `at(n)`.
+
+    network, start: the weights at its end and at its start. `at(step)` gives any between.
+    loss, held_out_loss: of the final network, in the user's units.
+    accuracy, held_out_accuracy: for a classifier.
+    history: the loss over the steps.
+    steps, ended: how many updates it took, and why no more.
+    data, recipe, task: what it learnt from, every setting, and both with the start.
+    checkpoints, states, extremes: what is kept to replay it; see the run file in the manual.
+
+    >>> import backscope as bs
+    >>> run = bs.train(bs.mlp([1, 4, 1]), bs.sample("x^2"), steps=500)
+    >>> run.steps, run.ended, bool(run.loss < run.history[0])
+    (500, 'out of steps', True)
+    """
 
     ended: Ending
-    loss: float  # of the final network over all training rows, in the user's units
+    loss: float
 
     @property
     def data(self) -> Data:

@@ -74,6 +74,11 @@ def resume(
 ) -> Run:
     """Go on for more steps or passes, or until done, with the same optimizer state and order.
 
+    run: from `train` or `load`. It is not changed.
+    steps, passes: how many more. Without either, a schedule is followed to its end.
+    until: a loss at which to end.
+    progress: called now and then with the work done and the most that there will be.
+
     >>> import backscope as bs
     >>> bs.resume(bs.train(bs.hinge(2), bs.sample("x^2"), steps=100), steps=50).steps
     150

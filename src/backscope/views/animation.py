@@ -37,6 +37,16 @@ def animate(
 
     The first frames are single steps, and the strides then grow. A perceptron's training has one
     view, its moving boundary.
+
+    run: a run, or a perceptron's training.
+    path: the file to write.
+    view: a name, or a list of them.
+    frames, fps: how many pictures to draw, and how many to show in a second.
+
+    >>> import backscope as bs
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bs.animate(bs.example("one-neuron"), f"{folder}/run.gif", ["fit", "loss"], frames=3)
     """
     frames = whole("frames", frames, 2, 2_000)
     if isinstance(run, Learning):

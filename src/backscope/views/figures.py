@@ -46,7 +46,7 @@ def plot(
     domain: tuple[float, float] | None = None,
     intervals: Intervals | bool | None = None,
 ) -> Figure:
-    """Draw a run, network, fitted line or sweep. `path` may end in .png, .svg or .pdf.
+    """Draw `subject`: a run, network, fitted line or sweep. `path` may end in .png, .svg or .pdf.
 
     For a run, `view` is "fit", "neurons", "network", "loss", "weights", "biases" or "origins"
     (by default, an overview), and `step` is the step to show (by default, the last). "surface"
@@ -56,6 +56,8 @@ def plot(
 
     For a sweep, `view` is "basins" or "success" over two varied settings `x` and `y`, "endings",
     or the "surface" of a `member`.
+
+    For a network, `domain` is the lowest and highest x to draw.
 
     >>> import backscope as bs
     >>> len(bs.plot(bs.example("stuck"), view="fit", step=0).axes)

@@ -75,6 +75,7 @@ function present(answer, step) {
   fill(answer.html);
   byId("sketch").setAttribute("points", answer.sketch);
   fillForm(answer.form);
+  byId("own-settings").hidden = !answer.form.activation_settings;
   player.load(answer, step);
   placeHandles(answer.handles);
 }

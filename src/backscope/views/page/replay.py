@@ -30,7 +30,9 @@ _MOST_BYTES = 3_400_000  # of frames, which are nearly all of a page
 def report(subject: Run | Cure, path: PathLike, diagnosis: Diagnosis | None = None) -> None:
     """Write the replay of a run, or of a repair's two runs, as one .html file that works offline.
 
-    A `diagnosis` of the run that is already at hand saves making another.
+    subject: the run, or the result of `repair`.
+    path: the file to write.
+    diagnosis: one of the run that is already at hand, which saves making another.
 
     >>> import backscope as bs, pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -47,6 +49,8 @@ def report(subject: Run | Cure, path: PathLike, diagnosis: Diagnosis | None = No
 @checks_keywords
 def show(subject: Run | Cure, height: int = 820) -> None:
     """Display the replay in a notebook, `height` pixels high; elsewhere, open it in the browser.
+
+    subject: a run, or the result of `repair`.
 
     >>> import backscope as bs
     >>> bs.show(bs.example("stuck"))  # doctest: +SKIP
