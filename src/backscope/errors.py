@@ -61,8 +61,8 @@ def real(what: str, value: object, least: float = -math.inf, below: float = math
     """`value` as a finite float with least <= value < below."""
     if isinstance(value, numbers.Real) and math.isfinite(value) and least <= float(value) < below:
         return float(value)
-    bounds = [f", {least:g} or more"] * (least > -math.inf) + [f" and under {below:g}"] * (
-        below < math.inf
+    bounds = ([f", {least:g} or more"] if least > -math.inf else []) + (
+        [f" and under {below:g}"] if below < math.inf else []
     )
     raise InputError(f"{what} must be a finite number{''.join(bounds)}, but it is {value!r}.")
 

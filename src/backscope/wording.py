@@ -18,8 +18,13 @@ def number(value: float, digits: int = 3, sign: bool = False) -> str:
     return f"{value + 0.0:{plus}.{digits}g}"
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+def plural(count: int) -> str:
+    """A noun's ending."""
+    return "" if count == 1 else "s"
+
+
+def counted(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:

@@ -192,8 +192,10 @@ class BrokenLine(Printable):
         """What is known about better lines."""
         lines = f"line with up to {counted(self.most_kinks, 'kink')}"
         lines = lines if self.most_kinks else "straight line"
-        lines += " under these constraints" * (self._constraints != Constraints())
-        lines += " on those rows" * bool(self.outliers)
+        if self._constraints != Constraints():
+            lines += " under these constraints"
+        if self.outliers:
+            lines += " on those rows"
         if self._best.proved:
             return f"Proved: no {lines} does better."
         gap = number(100 * (1 - self.lower_bound / self._best.sse), 2 + (self.lower_bound == 0))
@@ -209,13 +211,13 @@ class BrokenLine(Printable):
         error = f"The sum of squared errors (sse) is {number(self.sse, 5)}"
         if self.outliers:
             error += f" over all rows, and {number(self._best.sse, 5)} over those it was fitted to"
-        spare = " More kinks would not lower it." * (kinks < self.most_kinks and self.proved)
+        spare = " More kinks would not lower it." if kinks < self.most_kinks and self.proved else ""
         return [
             *self._surprises(),
             f"{what}{where}: {self.data.y_names[0]} against {self.data.x_names[0]}, "
             f"{counted(len(self._rows.x) + len(self.outliers), 'row')}.",
             self.table(intervals),
-            f"  y = {self.formula}" + "  (x in days since 1970)" * self._axis.dates,
+            f"  y = {self.formula}" + ("  (x in days since 1970)" if self._axis.dates else ""),
             f"{error}.{spare} {self.verdict}",
             *([self.choice.table()] if self.choice else []),
         ]

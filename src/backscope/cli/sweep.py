@@ -217,7 +217,7 @@ def _inherited(
 
 def _new_folder(source: str | None) -> Path:
     name = "formula" if source is None else Path(source).stem.lstrip("-") or "input"
-    paths = (Path(f"{name}{f'-{n}' * (n > 1)}-sweep") for n in itertools.count(1))
+    paths = (Path(f"{name}-{n}-sweep" if n > 1 else f"{name}-sweep") for n in itertools.count(1))
     return next(path for path in paths if not path.exists())
 
 

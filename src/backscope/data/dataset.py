@@ -176,8 +176,10 @@ class Data:
         if not whole.any():
             raise InputError("Every row has a gap among its inputs, and this needs whole rows.")
         notes = [note for note in self.notes if note not in self.encoding.notes(self.table)]
-        notes += [f"Left out {listed(texts)} (text)."] * bool(texts)
-        notes += [f"Dropped {counted(int((~whole).sum()), 'row')} with a gap."] * (not whole.all())
+        if texts:
+            notes.append(f"Left out {listed(texts)} (text).")
+        if not whole.all():
+            notes.append(f"Dropped {counted(int((~whole).sum()), 'row')} with a gap.")
         table = InputTable(table.columns, sealed(table.cells[whole]))
         exact = self.take(whole).replacing(
             columns=table.columns,

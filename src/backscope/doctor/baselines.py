@@ -38,24 +38,28 @@ class Baseline:
     """
 
     network: Network
-    misfits: Floats
+    relative_errors: Floats
     freedom: int
 
     @property
     def level(self) -> float:
         """The mean error, with what was gained by fitting noise given back."""
-        rows = len(self.misfits)
-        return float(self.misfits.mean()) * rows / max(rows - self.freedom, 1)
+        rows = len(self.relative_errors)
+        return float(self.relative_errors.mean()) * rows / max(rows - self.freedom, 1)
 
-    def beats(self, misfits: Floats, margin: float) -> bool:
+    def beats(self, relative_errors: Floats, margin: float) -> bool:
         """Whether it is better by more than `margin`, and by more than luck or fitted noise."""
-        gains, own, rows = misfits - self.misfits, self.misfits.mean(), len(misfits)
+        gains, own, rows = (
+            relative_errors - self.relative_errors,
+            self.relative_errors.mean(),
+            len(relative_errors),
+        )
         chance = self.freedom * np.log(rows) * own / max(rows - self.freedom, 1)
-        if gains.mean() <= max(chance, 0.07 * own) or misfits.mean() - self.level <= margin:
+        if gains.mean() <= max(chance, 0.07 * own) or relative_errors.mean() - self.level <= margin:
             return False
         rest = np.argsort(gains)[: -2 if rows > 8 else None]  # one or two rows could be outliers
         sure = paired_z(gains) > (3 if self.freedom else 2.4)  # unseen rows are a harder test
-        return sure or bool(misfits[rest].sum() > 3 * self.misfits[rest].sum())
+        return sure or bool(relative_errors[rest].sum() > 3 * self.relative_errors[rest].sum())
 
 
 def paired_z(gains: Floats) -> float:
@@ -106,8 +110,10 @@ class Baselines:
     def best(self, baselines: list[Baseline]) -> Baseline:
         return min(baselines, key=lambda baseline: baseline.level)
 
-    def beating(self, baselines: list[Baseline], misfits: Floats, margin: float) -> Baseline | None:
-        winners = [baseline for baseline in baselines if baseline.beats(misfits, margin)]
+    def beating(
+        self, baselines: list[Baseline], relative_errors: Floats, margin: float
+    ) -> Baseline | None:
+        winners = [baseline for baseline in baselines if baseline.beats(relative_errors, margin)]
         return self.best(winners) if winners else None
 
     def _optimal(self, neurons: int, output_bias: bool) -> Baseline:
@@ -117,7 +123,7 @@ class Baselines:
         task = make_blank_task(hinge(neurons, output_bias=output_bias), data, {})
         network = best_network(task.start, task.training.x, task.training.y)
         freedom = 0 if self.exact else 2 * neurons + output_bias
-        return Baseline(network, self.case.misfits(network), freedom)
+        return Baseline(network, self.case.relative_errors(network), freedom)
 
     def _trained(self, shape: Shape, keeps_frozen: bool = False) -> list[Baseline]:
         """Adam on scaled data, from the best of several starts."""
@@ -138,16 +144,18 @@ class Baselines:
         baselines = []
         if not self.exact and rows < 20 * freedom:
             checks = checkpoints.marks(steps, 2)
-            misfits, _ = left_out(case, task, checks)
-            stop = int(misfits.mean(axis=1).argmin())
+            relative_errors, _ = left_out(case, task, checks)
+            stop = int(relative_errors.mean(axis=1).argmin())
             baselines.append(
-                Baseline(Descent(task).advance(int(checks[stop])).network, misfits[stop], 0)
+                Baseline(Descent(task).advance(int(checks[stop])).network, relative_errors[stop], 0)
             )
         if self.exact or rows > 2 * freedom:
             network = Descent(task).advance(steps).network
             judged_freedom = -(-freedom * len(case.judged) // rows)
             baselines.append(
-                Baseline(network, case.misfits(network), 0 if self.exact else judged_freedom)
+                Baseline(
+                    network, case.relative_errors(network), 0 if self.exact else judged_freedom
+                )
             )
         return baselines
 
@@ -156,13 +164,15 @@ def left_out(case: Case, task: Task, steps: Ints) -> tuple[Floats, float]:
     """Each judged row's error at each of `steps`, when `task` trains without that row's fold;
     and the last error on the rows that it did train on.
     """
-    misfits, fitted = np.empty((len(steps), len(case.judged))), []
+    relative_errors, fitted = np.empty((len(steps), len(case.judged))), []
     for out in folds_of(len(case.judged), FOLDS, 0):
         seen = np.delete(np.arange(len(case.data)), case.judged_rows[out])
         trace, unseen = Descent(task.on(task.training[seen])).trace(steps), case.judged.take(out)
-        misfits[:, out] = [case.misfits(task.start.with_parameters(each), unseen) for each in trace]
-        fitted.append(case.misfits(task.start.with_parameters(trace[-1]))[~out].mean())
-    return misfits, float(np.mean(fitted))
+        relative_errors[:, out] = [
+            case.relative_errors(task.start.with_parameters(each), unseen) for each in trace
+        ]
+        fitted.append(case.relative_errors(task.start.with_parameters(trace[-1]))[~out].mean())
+    return relative_errors, float(np.mean(fitted))
 
 
 def _with_a_good_start(task: Task, steps: int) -> Task:

@@ -98,7 +98,7 @@ class Case:
         rows = np.flatnonzero(self.task.held)
         return self._some(rows, _MOST_JUDGED) if len(rows) else None
 
-    def misfits(self, network: Network, data: Data | None = None) -> Floats:
+    def relative_errors(self, network: Network, data: Data | None = None) -> Floats:
         """Each row's error, over the targets' variance (or for an absolute loss, their deviation).
 
         Classes are judged by the squared error of their probabilities, which one confident
@@ -111,8 +111,8 @@ class Case:
                 errors *= weights
             return np.minimum(np.nan_to_num(errors / self.variance, nan=np.inf), 1e100)
 
-    def misfit(self, network: Network) -> float:
-        return float(self.misfits(network).mean())
+    def relative_error(self, network: Network) -> float:
+        return float(self.relative_errors(network).mean())
 
     def targets(self, data: Data) -> Floats:
         return self._targets if data is self.judged else self.network.targets(data)

@@ -55,8 +55,8 @@ class Reasoning:
     @property
     def blown_up(self) -> bool:
         run = self.case.run
-        start = self.case.misfit(run.start)
-        return run.ended == "diverged" or self.trials.misfit > 100 * max(start, 1.0)
+        start = self.case.relative_error(run.start)
+        return run.ended == "diverged" or self.trials.relative_error > 100 * max(start, 1.0)
 
     def diverged(self) -> Finding:
         run = self.case.run
@@ -72,9 +72,11 @@ class Reasoning:
         if sign is None:
             return None
         scaled = trials.redrawn(scale=True)
-        helps = trials.closes(scaled, 0.6, trials.misfit)
+        helps = trials.closes(scaled, 0.6, trials.relative_error)
         extreme = sign.evidence["times_off"] > 30
-        if not extreme and (not helps or trials.closes(trials.redrawn(), 0.6, trials.misfit)):
+        if not extreme and (
+            not helps or trials.closes(trials.redrawn(), 0.6, trials.relative_error)
+        ):
             return None
         outcome = f" On scaled data, the same recipe gets the error to {percent(scaled)}."
         explanation = sign.explanation + outcome if helps else sign.explanation
@@ -83,7 +85,9 @@ class Reasoning:
 
     def rate_too_high(self) -> Finding | None:
         case, trials = self.case, self.trials
-        if not case.known_recipe or not (self.blown_up or trials.misfit - trials.floor > 0.05):
+        if not case.known_recipe or not (
+            self.blown_up or trials.relative_error - trials.floor > 0.05
+        ):
             return None
         surge = symptoms.first_surge(case)
         factor = min(_LOWER if surge or self.blown_up else _LOWER[:3], key=trials.at_rate)
@@ -91,7 +95,7 @@ class Reasoning:
             return None
         rate, lower = case.task.recipe.learning_rate, trials.at_rate(factor)
         text = f"At a rate of {number(rate)} the steps overshoot."
-        if lower < min(trials.misfit, 1.0):
+        if lower < min(trials.relative_error, 1.0):
             text += f" At {number(rate * factor)}, the same start gets to {percent(lower)}."
         evidence = {"rate": rate, "better_rate": rate * factor, "better_error": lower}
         return Finding("rate-too-high", text, evidence, surge or 0)
@@ -100,12 +104,12 @@ class Reasoning:
         """A lower rate can also do better by luck. Then it would not from other starts."""
         trials = self.trials
 
-        def good(misfit: float) -> bool:
-            return trials.closes(misfit, 0.6, trials.misfit)
+        def good(relative_error: float) -> bool:
+            return trials.closes(relative_error, 0.6, trials.relative_error)
 
         if trials.at_rate(1.0) <= 1.2 * trials.at_rate(factor):
             return False
-        jumpy = trials.misfit - trials.settled_misfit > 0.05 and not self._still_falling()
+        jumpy = trials.relative_error - trials.settled_error > 0.05 and not self._still_falling()
         if surged or jumpy:
             return good(trials.at_rate(factor)) or (surged and jumpy)
         elsewhere = good(trials.redrawn(factor)) and not good(trials.redrawn())
@@ -114,13 +118,13 @@ class Reasoning:
     def unsettled(self) -> Finding | None:
         """All that is wrong is jitter."""
         trials, rate = self.trials, self.case.task.recipe.learning_rate
-        if not trials.closes(trials.settled_misfit, 0.5, trials.misfit):
+        if not trials.closes(trials.settled_error, 0.5, trials.relative_error):
             return None
         text = (
             f"At a rate of {number(rate)} the network keeps jumping around a good fit. A few "
-            f"steps at lower rates take the error to {percent(trials.settled_misfit)}."
+            f"steps at lower rates take the error to {percent(trials.settled_error)}."
         )
-        evidence = {"rate": rate, "better_rate": rate / 4, "settled_error": trials.settled_misfit}
+        evidence = {"rate": rate, "better_rate": rate / 4, "settled_error": trials.settled_error}
         return Finding("rate-too-high", text, evidence, symptoms.level_since(self.case))
 
     def decayed(self) -> Finding | None:
@@ -142,13 +146,13 @@ class Reasoning:
         if sign is None or (sign.since or 0) > self.case.run.steps / 20:
             return None
         deep = sign.evidence["saturated_share"] > 0.8
-        return sign if deep or trials.closes(trials.redrawn(), 0.5, trials.misfit) else None
+        return sign if deep or trials.closes(trials.redrawn(), 0.5, trials.relative_error) else None
 
     def vanishing(self) -> Finding | None:
         sign, dead = symptoms.vanishing(self.case), symptoms.dead(self.case)
         if sign and dead and dead.evidence["share_of_layer"] >= 0.5:
             return self.dead()
-        return sign if self.trials.misfit - self.trials.floor > 0.1 else None
+        return sign if self.trials.relative_error - self.trials.floor > 0.1 else None
 
     def dead(self) -> Finding | None:
         """Dead neurons that are many, or that help when they are brought back."""
@@ -185,14 +189,14 @@ class Reasoning:
         return len(late) < 8 or bool(halves[1] < 0.75 * halves[0])
 
     def unfinished(self, times: int) -> Finding:
-        steps, misfits = self.trials.going_on(times)
+        steps, relative_errors = self.trials.going_on(times)
         text = (
             f"It stopped too soon: {steps:,} more steps take the error from "
-            f"{percent(self.trials.misfit)} to {percent(misfits.mean())}."
+            f"{percent(self.trials.relative_error)} to {percent(relative_errors.mean())}."
         )
-        if misfits.mean() > 0.9 * self.trials.misfit:
+        if relative_errors.mean() > 0.9 * self.trials.relative_error:
             text = "The loss is still falling, slowly, and the network can do better."
-        evidence = {"more_steps": float(steps), "error_after_them": float(misfits.mean())}
+        evidence = {"more_steps": float(steps), "error_after_them": float(relative_errors.mean())}
         return Finding("unfinished", text, evidence, self.case.run.steps)
 
     def rate_too_low(self) -> Finding | None:
@@ -200,10 +204,12 @@ class Reasoning:
         case, trials = self.case, self.trials
         if not case.known_recipe:
             return None
-        ceiling = 2 * max(trials.misfit, 1.0)
+        ceiling = 2 * max(trials.relative_error, 1.0)
         stable = list(itertools.takewhile(lambda factor: trials.at_rate(factor) < ceiling, _HIGHER))
         good = [factor for factor in stable if trials.closes(trials.at_rate(factor), 0.7)]
-        if not good or (len(good) == 1 and trials.at_rate(good[0] / 3) > 0.95 * trials.misfit):
+        if not good or (
+            len(good) == 1 and trials.at_rate(good[0] / 3) > 0.95 * trials.relative_error
+        ):
             return None
         # The lowest that does all that is needed: a higher one may only fit more of the noise.
         enough = [factor for factor in good if trials.closes(trials.at_rate(factor), 0.99)]
@@ -219,7 +225,7 @@ class Reasoning:
         """Neither going on nor a lower rate helps, yet the same shape can do clearly better."""
         case, trials = self.case, self.trials
         steps, further = trials.going_on(100)
-        settled = min(case.misfits(trials.settled), further, key=np.mean)
+        settled = min(case.relative_errors(trials.settled), further, key=np.mean)
         witness = self.baselines.beating(self.baselines.same, settled, _LEAST_GAIN)
         if witness is None or (steps < case.steps and self._still_falling() and case.recorded):
             return None
@@ -229,8 +235,8 @@ class Reasoning:
         who = "The best broken line of this shape" if self.baselines.solvable else "Another start"
         text = (
             f"{steps:,} more steps, and then lower rates, leave the error at "
-            f"{percent(settled.mean())}. {who} has {percent(witness.misfits.mean())}: a loss of "
-            f"{number(best)}, which the run is {number(case.run.loss - best)} above."
+            f"{percent(settled.mean())}. {who} has {percent(witness.relative_errors.mean())}: "
+            f"a loss of {number(best)}, which the run is {number(case.run.loss - best)} above."
         )
         evidence = {"loss": case.run.loss, "witness_loss": best, "more_steps": float(steps)}
         evidence["settled_error"] = float(settled.mean())

@@ -31,26 +31,30 @@ class HealthCriterion:
 
     def shortfall(self, network: Network) -> tuple[Baseline | None, Baseline | None]:
         """The baselines that show `network` to be poor: of the same shape, and roomier."""
-        case, baselines, misfits = self.case, self.baselines, self.case.misfits(network)
+        case, baselines, relative_errors = (
+            self.case,
+            self.baselines,
+            self.case.relative_errors(network),
+        )
         if self.good_enough is not None:
             if case.loss(network) <= self.good_enough:
                 return None, None
             own = baselines.best(baselines.same)
             if case.loss(own.network) <= self.good_enough:
                 return own, None
-            return baselines.beating(baselines.same, misfits, NEAR), baselines.best(
+            return baselines.beating(baselines.same, relative_errors, NEAR), baselines.best(
                 [own, *baselines.roomier]
             )
         near = self._near(network)
-        if misfits.mean() <= near:
+        if relative_errors.mean() <= near:
             return None, None
-        same = baselines.beating(baselines.same, misfits, near)
+        same = baselines.beating(baselines.same, relative_errors, near)
         if (
-            misfits.mean() > 1 + 2 * near + 3 / len(misfits)
+            relative_errors.mean() > 1 + 2 * near + 3 / len(relative_errors)
             and baselines.best(baselines.same).level < 1.5
         ):
             same = baselines.best(baselines.same)  # worse than a constant needs no statistics
-        roomier = baselines.beating(baselines.roomier, misfits, max(near, TOO_SMALL))
+        roomier = baselines.beating(baselines.roomier, relative_errors, max(near, TOO_SMALL))
         return self._borne_out(same, network), self._borne_out(roomier, network)
 
     def _borne_out(self, baseline: Baseline | None, network: Network) -> Baseline | None:
@@ -58,25 +62,27 @@ class HealthCriterion:
         if baseline is None or (held := self.case.held) is None or self.baselines.exact:
             return baseline
         ours, theirs = (
-            self.case.misfits(each, held).mean() for each in (network, baseline.network)
+            self.case.relative_errors(each, held).mean() for each in (network, baseline.network)
         )
-        clear = self.case.misfit(network) > 3 * baseline.level + 0.1
+        clear = self.case.relative_error(network) > 3 * baseline.level + 0.1
         return baseline if clear or ours - theirs > self._near(network) / 2 else None
 
     def graded(self, network: Network) -> tuple[float, bool]:
         """A retrained network's error, and whether it has put the case right."""
-        case, misfit = self.case, self.case.misfit(network)
+        case, relative_error = self.case, self.case.relative_error(network)
         if self.overfit is None:
-            return misfit, misfit < self._misfit and not any(self.shortfall(network))
+            return relative_error, relative_error < self._relative_error and not any(
+                self.shortfall(network)
+            )
         was, best = (self.overfit.evidence[f"{name}unseen_error"] for name in ("", "lowest_"))
         if case.held is None:  # then all that shows is a training error like the honest one
-            return abs(misfit - best), 0.6 * best < misfit < 1.1 * best + NEAR
-        unseen = float(case.misfits(network, case.held).mean())
+            return abs(relative_error - best), 0.6 * best < relative_error < 1.1 * best + NEAR
+        unseen = float(case.relative_errors(network, case.held).mean())
         return unseen, unseen <= min(best + 0.2 * (was - best), 0.9 * was)
 
     @cached_property
-    def _misfit(self) -> float:
-        return self.case.misfit(self.case.network)
+    def _relative_error(self) -> float:
+        return self.case.relative_error(self.case.network)
 
     def _near(self, network: Network) -> float:
         """A classifier has more leeway, above all one that gets every row right: it can always

@@ -42,9 +42,9 @@ def diagnose(
 def examine(criterion: HealthCriterion) -> Diagnosis:
     case = criterion.case
     with np.errstate(all="ignore"):
-        misfit = case.misfit(case.network)
+        relative_error = case.relative_error(case.network)
         findings = list({each.kind: each for each in _findings(criterion)}.values())
-    share = f"{percent(misfit)}{' of' * (misfit < 100)}"
+    share = f"{percent(relative_error)} of" if relative_error < 100 else percent(relative_error)
     measure = "deviation" if case.absolute else "variance"
     error = f"the error is {share} the targets' {measure}"
     if case.classifies:
@@ -54,13 +54,15 @@ def examine(criterion: HealthCriterion) -> Diagnosis:
     elif criterion.good_enough is not None:
         verdict = f"Healthy: the loss, {number(case.run.loss)}, is good enough."
     else:
-        rest = "" if misfit <= NEAR else ", and no network that was tried does clearly better"
+        rest = (
+            "" if relative_error <= NEAR else ", and no network that was tried does clearly better"
+        )
         verdict = f"Healthy: {error}{rest}."
     finished = [
         replace(each, advice=advice(case, each), since=each.since if case.recorded else None)
         for each in findings
     ]
-    return Diagnosis(verdict, tuple(finished), {"loss": case.run.loss, "error": misfit})
+    return Diagnosis(verdict, tuple(finished), {"loss": case.run.loss, "error": relative_error})
 
 
 def _findings(criterion: HealthCriterion) -> list[Finding]:
@@ -77,13 +79,15 @@ def _findings(criterion: HealthCriterion) -> list[Finding]:
         return reasoning.findings()
     causes = reasoning.findings() if same else setup
     # The shape is to blame only for what its best network, too, falls short by.
-    misfits = min(own.misfits, case.misfits(case.network), key=np.mean)
+    relative_errors = min(own.relative_errors, case.relative_errors(case.network), key=np.mean)
     if roomier and criterion.good_enough is None:
-        roomier = baselines.beating(baselines.roomier, misfits, TOO_SMALL * (4 if same else 1))
+        roomier = baselines.beating(
+            baselines.roomier, relative_errors, TOO_SMALL * (4 if same else 1)
+        )
     if roomier is None:
         return causes
-    small = _too_small(case, float(misfits.mean()), roomier)
-    mostly = own.level - roomier.level > reasoning.trials.misfit - own.level
+    small = _too_small(case, float(relative_errors.mean()), roomier)
+    mostly = own.level - roomier.level > reasoning.trials.relative_error - own.level
     return [small, *causes] if mostly and not (setup or reasoning.blown_up) else [*causes, small]
 
 
@@ -94,8 +98,8 @@ def _too_small(case: Case, own: float, roomier: Baseline) -> Finding:
         why = "With no non-linear hidden layer, the"
     text = (
         f"{why} best {shape} that was found has an error of {percent(own)}, and a "
-        f"{roomier.network.shape} has {percent(roomier.misfits.mean())}."
+        f"{roomier.network.shape} has {percent(roomier.relative_errors.mean())}."
     )
-    evidence = {"best_error": own, "roomier_error": float(roomier.misfits.mean())}
+    evidence = {"best_error": own, "roomier_error": float(roomier.relative_errors.mean())}
     layers = tuple(range(len(shape.hidden)))
     return Finding("too-small", text, evidence, 0, layers, witness=roomier.network)

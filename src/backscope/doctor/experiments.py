@@ -21,30 +21,34 @@ class Experiments:
     def __init__(self, case: Case, floor: float) -> None:
         """`floor` is the error that is known to be within reach."""
         self.case, self.floor = case, floor
-        self.misfit = case.misfit(case.network)
+        self.relative_error = case.relative_error(case.network)
         self.going_on, self.at_rate = cache(self._going_on), cache(self._at_rate)
 
-    def closes(self, misfit: float, share: float = 0.75, start: float | None = None) -> bool:
-        """Whether `misfit` is `share` of the way to the floor: by default, from the settled run."""
-        start = min(self.settled_misfit if start is None else start, max(1.0, 1.5 * self.floor))
-        return misfit <= self.floor + (1 - share) * max(start - self.floor, 0.004)
+    def closes(
+        self, relative_error: float, share: float = 0.75, start: float | None = None
+    ) -> bool:
+        """Whether it is `share` of the way to the floor: by default, from the settled run."""
+        start = min(self.settled_error if start is None else start, max(1.0, 1.5 * self.floor))
+        return relative_error <= self.floor + (1 - share) * max(start - self.floor, 0.004)
 
     @cached_property
     def settled(self) -> Network:
         """The end of the run with its jitter calmed, by a few steps at ever lower rates."""
         calmed = self._calmed(self.case.at_end())
-        return calmed if self.case.misfit(calmed) < self.misfit else self.case.network
+        return (
+            calmed if self.case.relative_error(calmed) < self.relative_error else self.case.network
+        )
 
     @cached_property
-    def settled_misfit(self) -> float:
-        return self.case.misfit(self.settled)
+    def settled_error(self) -> float:
+        return self.case.relative_error(self.settled)
 
     def _going_on(self, times: int) -> tuple[int, Floats]:
         """The steps taken, and each row's error, after `times` the run's length (and calming)."""
         descent = self.case.at_end()
         wanted = times * max(self.case.steps, _FAIR_RUN // 10)
         steps = affordable(descent.task, wanted, _SECONDS * (3 if times <= 10 else 8))
-        return steps, self.case.misfits(self._calmed(descent.advance(steps)))
+        return steps, self.case.relative_errors(self._calmed(descent.advance(steps)))
 
     def _at_rate(self, factor: float) -> float:
         """From the same start again, at `factor` times the rate."""
@@ -71,7 +75,7 @@ class Experiments:
     def _trained(self, task: Task, share: float = 1.0) -> float:
         wanted = max(self.case.steps, _FAIR_RUN)
         steps = affordable(task, wanted, _SECONDS * share)
-        return self.case.misfit(Descent(task).advance(steps).network)
+        return self.case.relative_error(Descent(task).advance(steps).network)
 
     def _calmed(self, descent: Descent) -> Network:
         task = descent.task

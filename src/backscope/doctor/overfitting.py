@@ -14,11 +14,11 @@ def overfitting(case: Case, baselines: Baselines) -> Finding | None:
     """By the run's held-out rows; or without any, by training its recipe again on folds."""
     if case.run.ended == "diverged" or baselines.exact:
         return None
-    seen = case.misfit(case.network)
+    seen = case.relative_error(case.network)
     if case.held is not None:
         steps = np.unique(case.run.regular_history.steps[::-4])
         networks = map(case.network.with_parameters, case.run.trace(steps))
-        curve = np.array([case.misfits(network, case.held) for network in networks])
+        curve = np.array([case.relative_errors(network, case.held) for network in networks])
         return _judged(case, seen, steps, curve, "the held-out rows")
     roomy = 3 * case.task.free.sum() > len(case.data) >= 5 * FOLDS
     if not roomy or baselines.solvable or seen > 0.5:
@@ -45,7 +45,7 @@ def _judged(case: Case, seen: float, steps: Ints, curve: Floats, rows: str) -> F
     memorised = last > max(10 * seen, 0.5 if case.classifies else 0.25)
     if last < 1.5 * seen or not (worsened or memorised):
         return None
-    own = case.misfit(case.network)
+    own = case.relative_error(case.network)
     text = (
         f"The error is {percent(own)} on the training rows, but {percent(last)} on {rows}: the "
         "network has learnt its rows by heart."

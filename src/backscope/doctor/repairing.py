@@ -131,7 +131,10 @@ def _candidates(criterion: HealthCriterion, trials: list[Trial]) -> list[tuple[T
     goal = np.inf
     if criterion.baselines.solvable and not criterion.overfit and criterion.good_enough is None:
         # Where noise sets a floor, "healthy" is a wide band, and the optimum is known.
-        optimum, roomy = criterion.baselines.same[0].misfits.mean(), len(criterion.case.data) >= 50
+        optimum, roomy = (
+            criterion.baselines.same[0].relative_errors.mean(),
+            len(criterion.case.data) >= 50,
+        )
         goal = np.inf if optimum < 1e-12 and roomy else _OPTIMAL * optimum + 1e-12
     ranked = []
     for trial in trials:

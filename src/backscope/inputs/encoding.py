@@ -37,7 +37,7 @@ class Encoded:
 
     @property
     def levels(self) -> tuple[str, ...]:
-        return (*self.column.categories, *["(other)"] * self.pooled)
+        return (*self.column.categories, *(["(other)"] if self.pooled else []))
 
     @property
     def levels_with_inputs(self) -> range:
@@ -49,7 +49,7 @@ class Encoded:
         name = self.column.name
         levels = [f"{name} = {self.levels[level]}" for level in self.levels_with_inputs]
         own = levels if self.column.kind == "category" else [name]
-        return own + [f"{name} missing"] * self.marked
+        return own + ([f"{name} missing"] if self.marked else [])
 
     def levels_of(self, found: InputColumn, cells: Floats) -> Ints:
         """Each row's place in `levels`. Spellings that differ only in case or spaces match."""
@@ -123,7 +123,8 @@ class Encoding:
                 means += (counts / max(counts.sum(), 1))[part.levels_with_inputs].tolist()
             else:
                 means.append(float((cells[~gaps] / max(1, (~gaps).sum())).sum()))
-            means += [float(gaps.mean())] * part.marked
+            if part.marked:
+                means.append(float(gaps.mean()))
         return replace(self, means=tuple(means))
 
     def places_among(self, names: Sequence[str]) -> list[int]:
@@ -222,7 +223,7 @@ class Encoding:
         if categories := [part for part in self.parts if part.column.kind == "category"]:
             each = (
                 f"{part.column.name} ({listed(map(repr, part.column.categories), 4)}"
-                f"{', and the rare ones together' * part.pooled})"
+                f"{', and the rare ones together' if part.pooled else ''})"
                 for part in categories
             )
             notes.append(f"Encoded the categories of {listed(each, 12)} as inputs of 0 or 1.")

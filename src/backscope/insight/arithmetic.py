@@ -185,4 +185,4 @@ def _factor(value: float) -> str:
 
 def cut_short(header: list[str], rows: list[list[str]], total: int, note: str = "") -> Table:
     more = [f"{total - len(rows):,} more", note, *[""] * (len(header) - 2)]
-    return Table(header, rows + [more] * (total > len(rows)))
+    return Table(header, rows + ([more] if total > len(rows) else []))

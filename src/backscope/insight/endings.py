@@ -16,7 +16,7 @@ from backscope.sweeps.grid import ALL, Grid, wilson, write_csv
 from backscope.sweeps.success import slack_of
 from backscope.training.cost import step_work
 from backscope.training.run import Run
-from backscope.wording import Printable, Table, counted, listed, number
+from backscope.wording import Printable, Table, counted, listed, number, plural
 
 # Two functions are one if their outputs differ by less than this, as a root mean square in
 # deviations of y. Two fits that each leave 1% of the variance can be 0.2 apart.
@@ -192,7 +192,7 @@ def _worded(grid: Grid, members: Ints, at_best: bool) -> str:
     if at_best:
         widths = np.unique(grid.members.settings(members).get("width", grid.members.net.sizes[1]))
         size = " or ".join(map(str, widths))
-        return f"reach the best that {size} neuron{'s' * (size != '1')} can do"
+        return f"reach the best that {size} neuron{'' if size == '1' else 's'} can do"
     typical = grid.run(_spread(grid, members, 1)[0])
     work = step_work(typical.task) * (typical.steps + 1)
     count = int(np.clip(_REPLAY_WORK / work, 1, _LOOKED_AT))
@@ -208,7 +208,7 @@ def _worded(grid: Grid, members: Ints, at_best: bool) -> str:
         either = named[either] if len(kinds) == 1 else either
         state = f"{'with' if all(found) else 'mostly with'} {either}"
     else:
-        state = "still improving" * (2 * sum(map(_improving, runs)) > len(runs))
+        state = "still improving" if 2 * sum(map(_improving, runs)) > len(runs) else ""
     return "end " + ", ".join(filter(None, [state, _miss(typical, bool(shared))]))
 
 
@@ -231,7 +231,7 @@ def _faults(run: Run) -> Iterator[tuple[str, str]]:
     for name, groups in ("dead", stats.dead()), ("saturated", stats.saturated()):
         hidden = [group for group in groups if group.layer < len(run.start.shape.hidden)]
         if count := sum(len(group.neurons) for group in hidden):
-            yield f"{name} neurons", f"{_count(count)} {name} neuron{'s' * (count > 1)}"
+            yield f"{name} neurons", f"{_count(count)} {name} neuron{plural(count)}"
 
 
 def _improving(run: Run) -> bool:

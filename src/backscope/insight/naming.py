@@ -7,14 +7,14 @@ import numpy as np
 from backscope.inputs.values import as_dates
 from backscope.network.network import Network
 from backscope.network.shape import Shape
-from backscope.wording import listed, number
+from backscope.wording import listed, number, plural
 
 
 def neurons(indices: Iterable[int]) -> str:
     numbers = [int(index) + 1 for index in indices]
     if len(numbers) > 8:
         return f"{len(numbers):,} neurons"
-    return f"neuron{'s' * (len(numbers) != 1)} {listed(numbers)}"
+    return f"neuron{plural(len(numbers))} {listed(numbers)}"
 
 
 def units_of(shape: Shape, layer: int, indices: Iterable[int]) -> str:

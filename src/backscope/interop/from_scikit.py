@@ -41,7 +41,8 @@ class ScikitLearn:
                 continue
             if key in _SETTINGS:
                 words.append(f"{_SETTINGS[key]}={value!r}")
-                words += ["learning_rate='constant'"] * (self.falling and key == "learning_rate")
+                if self.falling and key == "learning_rate":
+                    words.append("learning_rate='constant'")
             elif key == "steps":
                 passes = -(-value // -(-self.rows // batch))
                 words.append(f"max_iter={passes}, n_iter_no_change={passes}")
@@ -52,7 +53,9 @@ class ScikitLearn:
             elif key == "init" and value == "glorot":
                 notes.append("another random_state")
             elif key == "scale":
-                targets = ", in a TransformedTargetRegressor that scales y" * self.regression
+                targets = (
+                    ", in a TransformedTargetRegressor that scales y" if self.regression else ""
+                )
                 notes.append(f"make_pipeline(StandardScaler(), model){targets}")
             else:
                 return None

@@ -128,7 +128,7 @@ def _retargeted(settings: Settings, values: Settings) -> Settings:
         return without(settings, *targets.NAMES, *NETWORK, *OPTIONS)
     old, new = (targets.data_of(each) for each in (settings, values))
     same = len(old.x_names) == len(new.x_names) and old.classes == new.classes
-    return without(settings, *targets.NAMES, *NETWORK * (not same), *["frozen"] * (not same))
+    return without(settings, *targets.NAMES, *(() if same else (*NETWORK, "frozen")))
 
 
 def _grafted(old: Network, new: Network) -> Network:

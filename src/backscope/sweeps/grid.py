@@ -199,7 +199,7 @@ class Grid(Printable):
         return [
             f"{counted(len(self), 'run')}. "
             f"{lowest if np.isfinite(self.losses.min()) else 'Every one diverged'}, and a loss of "
-            f"{ends}{' (by sample)' * (' to ' in ends)} or less counts as success."
+            f"{ends}{' (by sample)' if ' to ' in ends else ''} or less counts as success."
             + same
             * self.members.repeats_itself,
             self.rate_table(good_enough),

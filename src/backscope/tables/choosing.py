@@ -50,7 +50,7 @@ def default_inputs(
     left = listed((f"{name} ({flaws[name]})" for name in columns if name not in kept), 20)
     if not kept:
         raise InputError(f"No column is left for the inputs, only {left}.")
-    return {name: columns[name] for name in kept}, [f"Left out {left}."] * bool(left)
+    return {name: columns[name] for name in kept}, ([f"Left out {left}."] if left else [])
 
 
 def flaw_of_input(name: str, column: Column) -> str:

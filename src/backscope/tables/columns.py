@@ -194,7 +194,7 @@ class Interpreter:
             dates := coded_dates(numbers)
         ) is not None:
             return Column("date", dates, strays)
-        notes = ["took times and durations as days"] * (notation.unit == CLOCK)
+        notes = ["took times and durations as days"] if notation.unit == CLOCK else []
         return Column("number", _unrounded(numbers, cells), strays, notation, notes)
 
     def missing_in(self, name: str) -> list[str]:

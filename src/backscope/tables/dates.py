@@ -176,7 +176,7 @@ def _format(match: re.Match[str], order: str) -> str:
     day = re.sub(r"[^\W_]+", "{}", match["day"]).format(*(codes[field] for field in fields))
     if not match["gap"]:
         return day
-    seconds = ":%S%.f" if "." in (match["seconds"] or "") else ":%S" * bool(match["seconds"])
+    seconds = ":%S%.f" if "." in (match["seconds"] or "") else (":%S" if match["seconds"] else "")
     half = re.sub(r"\w+", "%p", match["half"] or "")
     zone = re.sub(r"[-+].*", "%#z", match["zone"] or "")
     return f"{day}{match['gap']}{'%I' if half else '%H'}:%M{seconds}{half}{zone}"

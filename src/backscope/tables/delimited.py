@@ -91,7 +91,7 @@ def _rows(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[i
             starts.append(reader.line_num)
     except csv.Error:  # an overlong cell: the rows above it are enough to judge by
         pass
-    return rows or [[]], starts + [0] * (not rows)
+    return (rows, starts) if rows else ([[]], [*starts, 0])
 
 
 def _width(rows: Sequence[Sequence[str]]) -> int:
@@ -106,7 +106,7 @@ def _merit(lines: Sequence[str], separator: str, decimal: str | None) -> float:
     rows, _ = _rows([line for line in lines if line.strip()][-60:], separator)
     width = _width(rows)
     if separator == _WHOLE_LINE:
-        split_up = r"[\t;|]|\d +[-+.\d]+( |$)" + r"|," * (decimal != ",")
+        split_up = r"[\t;|]|\d +[-+.\d]+( |$)" + (r"|," if decimal != "," else "")
         return sum(1 + is_value(row[0]) for row in rows if row and not re.search(split_up, row[0]))
     if width == 1:
         return 0

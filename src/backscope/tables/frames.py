@@ -41,7 +41,7 @@ def mixed_table(
         columns, merged = ({name: column}, []) if known else respelt({name: column})
         parts.append(input_table(table, columns, np.ones(len(values), bool)))
         notes += [*merged, *notes_on(columns), *_on_strays(table, name, column)]
-    notes = [f"Left out {listed(left_out, 20)}."] * bool(left_out) + notes
+    notes = ([f"Left out {listed(left_out, 20)}."] if left_out else []) + notes
     cells = np.hstack([np.empty((len(given[0]), 0)), *(part.cells for part in parts)])
     return InputTable(tuple(part.columns[0] for part in parts), cells), notes
 
@@ -63,4 +63,6 @@ def _as_text(value: Any) -> str | None:
 
 def _on_strays(table: Interpreter, name: str, column: Column) -> list[str]:
     words = table.cells[name].gather(column.strays).unique().sort()
-    return [f"In column {name!r}, took {listed(map(repr, words), 4)} for gaps."] * bool(len(words))
+    return (
+        [f"In column {name!r}, took {listed(map(repr, words), 4)} for gaps."] if len(words) else []
+    )

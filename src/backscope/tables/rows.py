@@ -12,7 +12,7 @@ from backscope.tables.columns import Column, Interpreter
 from backscope.tables.numerals import SHEET_ERRORS
 from backscope.tables.summaries import summaries
 from backscope.tables.units import MEASURE
-from backscope.wording import counted, either, listed
+from backscope.wording import counted, either, listed, plural
 
 _SHOWN = 10  # line numbers in a note
 
@@ -154,7 +154,7 @@ def _lines(cells: Cells, places: Ints) -> str:
     ]
     if more := len(lines) - ends[-1] - 1:
         spans.append(f"{more:,} more")
-    return f"line{'s' * (len(lines) > 1)} {listed(spans, _SHOWN + 1)}"
+    return f"line{plural(len(lines))} {listed(spans, _SHOWN + 1)}"
 
 
 def _comments(cells: Cells) -> Flags:

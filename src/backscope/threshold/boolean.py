@@ -81,7 +81,7 @@ def tabulated(expression: str) -> tuple[list[str], Flags]:
     def closed_by(end: str) -> Flags:
         value = chain(0)
         if (token := rest.pop()) != end:
-            raise unexpected(token, "an operator" + " or ')'" * bool(end))
+            raise unexpected(token, "an operator" + (" or ')'" if end else ""))
         return value
 
     try:

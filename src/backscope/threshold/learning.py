@@ -71,7 +71,8 @@ class Learning(Printable):
         table, count = self.table(), len(self.failures)
         cut = f" These are the first {len(table.rows)} of {count:,} failures."
         start = f" W, the weights and then the threshold, starts at {bracketed(self.weights[0])}."
-        return [self.verdict + start + cut * (len(table.rows) < count), *[table] * bool(count)]
+        text = self.verdict + start + (cut if len(table.rows) < count else "")
+        return [text, table] if count else [text]
 
 
 def learn(truth: Truth, separable: bool, repeat: bool, start: Any, steps: int) -> Learning:

@@ -50,7 +50,7 @@ def line_and_residuals(line: BrokenLine, intervals: Intervals | bool | None = No
         Lines([across.low, across.high], [0, 0], INK, 1),
     ]
     return [
-        Panel(title + ", proved the best" * line.proved, across, upward, fitted),
+        Panel(title + (", proved the best" if line.proved else ""), across, upward, fitted),
         Panel(f"Residuals: sse {number(line.sse, 5)}", across, missed, left_over),
     ]
 

@@ -49,8 +49,8 @@ def _confusion(frames: Frames) -> Panel:
     for index, (kind, flags) in enumerate(parts.items()):
         rows, left = np.flatnonzero(flags), index * 1.12 * len(names)
         data = frames.run.data.take(rows[fixed_sample(len(rows), most)])
-        sampled = "sampled " * (len(data) < len(rows))
-        captions.append(f"{len(data):,} {sampled}{kind}{' ' * bool(kind)}rows")
+        sampled = "sampled " if len(data) < len(rows) else ""
+        captions.append(f"{len(data):,} {sampled}{f'{kind} rows'.strip()}")
         marks += _matrix(frames, data, len(names), left)
         if held.any():
             middle, above = left + (len(names) - 1) / 2, 1.06 * len(names) - 0.5

@@ -55,7 +55,7 @@ def error_surface(run: Run, x: str | None = None, y: str | None = None) -> Panel
         f"loss {number(losses.max(), 2)}": colours[-1],
     }
     sliced = task.free.sum() > task.free[places].sum()
-    title = "The error surface" + ", other parameters as they end" * bool(sliced)
+    title = "The error surface" + (", other parameters as they end" if sliced else "")
     return Panel(title, across, upward, marks, key=key)
 
 

@@ -64,7 +64,12 @@ def of_sweep(
 def views_of_sweep(grid: Grid) -> list[str]:
     """The views that have something to show."""
     cells = math.prod(len(grid.axes[name]) for name in _varied(grid)[:2])
-    return ["endings", "surface", *["basins"] * (cells > 1), *["success"] * (1 < cells < len(grid))]
+    return [
+        "endings",
+        "surface",
+        *(["basins"] if cells > 1 else []),
+        *(["success"] if 1 < cells < len(grid) else []),
+    ]
 
 
 def basin_map(subject: Grid | Endings, x: str | None = None, y: str | None = None) -> Basins:

@@ -9,7 +9,7 @@ from backscope.insight.hinge.pushes import Pushes
 from backscope.insight.naming import neurons, place
 from backscope.insight.neuron_stats import CLOSE, Group, NeuronStats
 from backscope.insight.rules import RULES
-from backscope.wording import listed, number
+from backscope.wording import listed, number, plural
 
 _MOST_OF_A_KIND = 2
 
@@ -36,7 +36,7 @@ def _sign_changes(stats: NeuronStats) -> list[Event]:
             one, exact = len(group) == 1, max(steps) <= 64
             text = (
                 f"The weight{'' if one else 's'} of {neurons(group)} turn{'s' if one else ''} "
-                f"{word} for good {'at' if exact else 'near'} step{'s' * (len(shown) > 1)} "
+                f"{word} for good {'at' if exact else 'near'} step{plural(len(shown))} "
                 f"{listed(f'{step:,}' for step in shown)}."
             )
             events.append(Event("sign-change", min(steps), max(steps), text, tuple(group)))

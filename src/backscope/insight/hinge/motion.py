@@ -121,13 +121,13 @@ def _settling(stats: NeuronStats, calm: int) -> Event:
     moved = np.ptp(stats.origins, axis=0) + np.ptp(slopes, axis=0) > 0
     movers, still = np.flatnonzero(moved), np.flatnonzero(~moved)
     origins = listed(place(network, origin, 2) for origin in network.origins[movers])
-    many, unit = len(movers) > 1, " a day" * any(network.dates)
+    many, unit = len(movers) > 1, (" a day" if any(network.dates) else "")
     who = neurons(movers) if len(still) else "they" if many else "it"
     text = (
-        f"After step {start:,} {who} settle{'s' * (not many)} slowly, ending at {origins}, where "
-        f"{'they add' if many else 'it adds'} {listed(map(number, slopes[-1, movers]))}{unit} to "
-        "the slope."
+        f"After step {start:,} {who} settle{'' if many else 's'} slowly, ending at {origins}, "
+        f"where {'they add' if many else 'it adds'} {listed(map(number, slopes[-1, movers]))}"
+        f"{unit} to the slope."
     )
     if len(still):
-        text += f" {neurons(still).capitalize()} never move{'s' * (len(still) == 1)}."
+        text += f" {neurons(still).capitalize()} never move{'s' if len(still) == 1 else ''}."
     return Event("phase", start, stop, text)
