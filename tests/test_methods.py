@@ -354,6 +354,9 @@ def test_no_constant_beats_the_best_constant(name):
         ({"dropout": [0.1, 0.2, 0.3]}, "2 hidden layers"),
         ({"layer_rates": [1, 1]}, "3 layers"),
         ({"layer_rates": [1, -1, 1]}, "layer's rate"),
+        ({"layer_rates": {0: 1, 1: 0.1, 2: 1}}, "in a list"),
+        ({"dropout": {0: 0.5}}, "in a list"),
+        ({"schedule_steps": 5}, "such as cosine"),
         ({"l1": -1}, "l1"),
         ({"schedule": "cosine"}, "give steps or passes"),
         ({"schedule": "cosin"}, "cosine"),
@@ -367,3 +370,69 @@ def test_options_that_make_no_sense_are_refused(options, message):
     case = Case(classes=3)
     with pytest.raises(bs.InputError, match=message):
         bs.train(case.shape, case.data, **options)
+
+
+WAVY, SURFACE = bs.sample("abs(x - 2) + sin(2*x)"), bs.sample("sin(x1) * x2")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"l1": 0.1}, {"dropout": 0.8}, {"layer_rates": [0, 1]}, {"l1": 0.1, "weight_decay": 0.5}],
+    ids=str,
+)
+def test_the_doctor_blames_and_lifts_an_option_that_holds_a_run_back(options):
+    cure = bs.repair(bs.train(bs.mlp([2, 16, 1]), SURFACE, steps=3_000, **options))
+    assert options.keys() <= cure.diagnosis.findings[0].evidence.keys()
+    assert cure.repaired and not any(getattr(cure.run.recipe, name) for name in options)
+
+
+@pytest.mark.parametrize("schedule", ["cosine", "constant"])
+def test_a_repair_can_replace_a_schedule_and_names_its_true_steps(schedule):
+    cure = bs.repair(
+        bs.train(bs.mlp([1, 1, 1]), bs.sample("sin(5*x)"), schedule=schedule, steps=500)
+    )
+    assert cure.run.loss < cure.before.loss
+    assert set(re.findall(r"[\d,]+(?= steps)", cure.advice)) <= {f"{cure.run.steps:,}"}
+
+
+@pytest.mark.parametrize(
+    "options", [{"l1": 0.01}, {"dropout": 0.1}, {"weight_decay": 0.1}], ids=str
+)
+def test_a_default_hinge_network_really_is_regularised(options):
+    plain, run = (bs.train(bs.hinge(5), WAVY, **each) for each in ({}, options))
+    assert run.recipe.learning_rate > 1e-3 and run.steps > 100
+    assert np.abs(run.network.weights[1]).sum() < 0.9 * np.abs(plain.network.weights[1]).sum()
+
+
+def test_a_repair_does_not_hide_a_regulariser_behind_a_tiny_rate():
+    cure = bs.repair(bs.train(bs.hinge(5), WAVY, l1=0.1, steps=2_000))
+    assert cure.repaired and cure.run.recipe.l1 == 0
+
+
+def test_a_schedule_is_followed_to_its_end_and_no_further():
+    options = {"schedule": "cosine", "schedule_steps": 200, "learning_rate": 0.01}
+    whole, part = (bs.train(bs.hinge(2), WAVY, steps=steps, **options) for steps in (None, 50))
+    assert whole.steps == 200 and same(bs.resume(part), whole)
+    with pytest.raises(bs.InputError, match="schedule has ended"):
+        bs.resume(whole)
+
+
+def test_a_pytorch_scheduler_that_steps_once_a_pass_and_a_layer_left_out():
+    torch = needs("torch")
+    model = torch.nn.Sequential(torch.nn.Linear(1, 2), torch.nn.GELU(), torch.nn.Linear(2, 1))
+    optimizer = torch.optim.Adam(model[2].parameters(), 0.02)
+    scheduler = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 4)
+    for _ in range(4):
+        for _ in range(5):
+            model(torch.ones(1)).backward()
+            optimizer.step()
+        scheduler.step()
+    options = bs.from_torch(model, optimizer, scheduler=scheduler).framework.options
+    assert (options["learning_rate"], options["schedule_steps"]) == (0.02, 20)
+    assert options["frozen"] == ("weights[0]", "biases[0]")
+    assert bs.from_torch(model, optimizer).framework.options["learning_rate"] == 0.01
+
+
+def test_what_is_no_activation_is_refused():
+    with pytest.raises(bs.InputError, match="leaky-relu"):
+        bs.mlp([2, 4, 1], activation=bs.leaky_relu)

@@ -83,7 +83,7 @@ class Formula:
 
 def data_from(file: str | None, columns: Columns, formula: Formula) -> bs.Data:
     if (file is None) == (formula.formula is None):
-        raise InputError("Give either a file or --formula.")
+        raise InputError("Give either a file or --formula. The file goes before the options.")
     if stray := given(formula if file else columns):
         name, source = next(iter(stray)).replace("_", "-"), "--formula" if file else "a file"
         raise InputError(f"--{name} goes with {source}.")

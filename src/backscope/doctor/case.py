@@ -60,9 +60,13 @@ class Case:
             )
         own = subject.framework.options if subject.framework else {}
         options = overridden(own, options)
+        if options.get("schedule") and not options.keys() & {"steps", "passes", "schedule_steps"}:
+            options["steps"] = _USUAL_STEPS
         task = make_task(_reading_logits(subject, data, options.get("loss")), data, options)
         steps = task.recipe.steps or _USUAL_STEPS
-        task = task.changed(steps=steps, until=None, halving=options.get("halving", 0))
+        task = task.changed(steps=steps, until=None)
+        if not options.get("schedule"):
+            task = task.changed(halving=options.get("halving", 0))
         case = cls(run_task(task.changed(steps=0)), task, steps, False, "learning_rate" in options)
         shape = replace(task.start.shape, init="random" if task.start.shape.hinge else "glorot")
         return replace(case, task=case.retask(shape, task.data))
@@ -161,10 +165,9 @@ class Case:
         """The case's recipe with `changes`, on the experiments' rows unless `data` is given."""
         options: Any = all_options(self.task) | {"until": None} | ({} if data else {"held_out": 0})
         rows = data or self.data
-        # A new optimizer or length cancels what went with the old one. A new rate keeps its fall.
-        options = overridden(
-            options, {key: changes[key] for key in changes.keys() & {"optimizer", "steps"}}
-        )
+        # A change cancels what went with the old value, but a new rate keeps its fall.
+        cancelling = changes.keys() & {"optimizer", "steps", "halving"}
+        options = overridden(options, {key: changes[key] for key in cancelling})
         if len(net.sizes) != len(self.shape.sizes):
             options["layer_rates"] = None
         if isinstance(net, Shape) and "scale" not in changes and net.output == self.shape.output:

@@ -10,8 +10,9 @@ from backscope.doctor.baselines import Baseline, Baselines
 from backscope.doctor.case import Case
 from backscope.doctor.experiments import Experiments
 from backscope.doctor.findings import Finding, percent
+from backscope.doctor.restraints import RESTRAINTS, suspects
 from backscope.doctor.surgery import with_neurons_moved
-from backscope.wording import number
+from backscope.wording import listed, number
 
 _LOWER, _HIGHER = (0.3, 0.1, 0.01, 1e-3, 1e-5), (10, 30, 100, 300, 1e3, 3e3, 1e4, 1e5, 1e6)
 _FAR_TOO_LOW = (90, 200), (25, 1_000)  # a rate could be so many times higher, over so many steps
@@ -40,7 +41,7 @@ class Reasoning:
         return [sign for sign in signs if sign]
 
     def _of_a_poor_fit(self) -> list[Finding | None]:
-        early = [self.unscaled(), self.rate_too_high(), self.decayed()]
+        early = [self.unscaled(), self.rate_too_high(), self.restrained()]
         blocked = self.paralysed() or self.vanishing()
         if any(early):
             return [*early, blocked, self.dead()]
@@ -127,18 +128,22 @@ class Reasoning:
         evidence = {"rate": rate, "better_rate": rate / 4, "settled_error": trials.settled_error}
         return Finding("rate-too-high", text, evidence, symptoms.level_since(self.case))
 
-    def decayed(self) -> Finding | None:
-        decay, trials = self.case.task.recipe.weight_decay, self.trials
-        if not decay or trials.closes(trials.going_on(10)[1].mean(), 0.5):
+    def restrained(self) -> Finding | None:
+        recipe, trials = self.case.task.recipe, self.trials
+        if not suspects(recipe) or trials.closes(trials.going_on(10)[1].mean(), 0.5):
             return None
-        freed = trials.undecayed()
-        if not trials.closes(freed):
+        for names in suspects(recipe):
+            freed = trials.with_options(**{name: RESTRAINTS[name].off for name in names})
+            if trials.closes(freed):
+                break
+        else:
             return None
-        text = (
-            f"A weight decay of {number(decay)} keeps the weights too small for these targets. "
-            f"Without it the error falls to {percent(freed)}."
-        )
-        return Finding("too-small", text, {"weight_decay": decay, "error_without_decay": freed})
+        values = {name: np.ravel(getattr(recipe, name)) for name in names}
+        effects = [RESTRAINTS[n].effect.format(value=listed(map(number, values[n]))) for n in names]
+        text = f"Without {'them' if names[1:] else 'it'} the error falls to {percent(freed)}."
+        evidence = {name: float(values[name].max()) for name in names}
+        evidence["error_without_decay" if names == ["weight_decay"] else "error_without"] = freed
+        return Finding("too-small", " ".join([*effects, text]), evidence)
 
     def paralysed(self) -> Finding | None:
         """Saturation from the start, where an ordinary start does better."""
@@ -218,6 +223,8 @@ class Reasoning:
             f"At a rate of {number(rate)} the steps are too small. From the same start, "
             f"{number(rate * best)} gets the error to {percent(trials.at_rate(best))}."
         )
+        if (recipe := case.task.recipe).warmup > case.steps:
+            text += f" The warm-up had only reached {number(recipe.rate_at(case.steps))}."
         evidence = {"rate": rate, "better_rate": rate * best, "highest_good_rate": rate * good[-1]}
         return Finding("rate-too-low", text, evidence | {"better_error": trials.at_rate(best)})
 

@@ -52,8 +52,7 @@ class Experiments:
 
     def _at_rate(self, factor: float) -> float:
         """From the same start again, at `factor` times the rate."""
-        rate = self.case.task.recipe.learning_rate * factor
-        return self._trained(self.case.retask(self.case.task.start, scale=None, learning_rate=rate))
+        return self.with_options(learning_rate=self.case.task.recipe.learning_rate * factor)
 
     def redrawn(self, factor: float = 1.0, scale: bool | None = None) -> float:
         """The median of ordinary fresh starts."""
@@ -64,9 +63,9 @@ class Experiments:
         tasks = [case.retask(shape, start_seed=seed, **changes) for seed in range(5)]
         return float(np.median([self._trained(task, 0.4) for task in tasks]))
 
-    def undecayed(self) -> float:
-        """From the same start again, without weight decay."""
-        return self._trained(self.case.retask(self.case.task.start, scale=None, weight_decay=0))
+    def with_options(self, **changes: Any) -> float:
+        """From the same start again."""
+        return self._trained(self.case.retask(self.case.task.start, scale=None, **changes))
 
     def from_network(self, network: Network) -> float:
         """The same recipe again, from `network`."""

@@ -9,12 +9,8 @@ import numpy as np
 
 from backscope.doctor.case import Case
 from backscope.doctor.findings import Finding
-from backscope.methods.activations import (
-    Sigmoid,
-    Tanh,
-    as_activation,
-    sigmoid,
-)
+from backscope.doctor.restraints import RESTRAINTS
+from backscope.methods.activations import Sigmoid, Tanh, as_activation, sigmoid
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.wording import listed, number
@@ -33,6 +29,13 @@ class Remedy:
     def __add__(self, other: "Remedy") -> "Remedy":
         changes = {**self.changes, **other.changes}
         return Remedy(f"{self.name}, and {other.name}", changes, self.size + other.size)
+
+    def lasting(self, steps: int) -> "Remedy":
+        """As it was tried, if there was no time for all the steps that it names."""
+        if "steps" not in self.changes:
+            return self
+        name = self.name.replace(f"{self.changes['steps']:,} steps", f"{steps:,} steps")
+        return Remedy(name, {**self.changes, "steps": steps}, self.size)
 
     def goes_with(self, other: "Remedy") -> bool:
         keys = self.changes.keys() | other.changes.keys()
@@ -88,8 +91,8 @@ def remedies_for(case: Case, finding: Finding) -> list[Remedy]:
             groups = [_redrawn(case), _activations(case, "leaky-relu", "tanh"), _wider(case)]
         case "coalesced-neurons" | "local-minimum":
             groups = [_redrawn(case), _wider(case), _rates(case, 3 * rate), _adam(case)]
-        case "too-small" if "weight_decay" in evidence:
-            groups = [[_decay(evidence["weight_decay"] / 100), _decay(0.0)]]
+        case "too-small" if evidence.keys() & RESTRAINTS:
+            groups = [_lifted(evidence)]
         case "too-small":
             wider = sorted(_wider(case), key=lambda each: not _reaches(each, finding))
             groups = [_unfrozen(case), _non_linear(case), wider, _output_bias(case)]
@@ -218,6 +221,14 @@ def _non_linear(case: Case) -> Iterator[Remedy]:
 def _output_bias(case: Case) -> Iterator[Remedy]:
     if not case.shape.output_bias:
         yield Remedy("add an output bias", {"output_bias": True}, 1.8)
+
+
+def _lifted(evidence: Mapping[str, float]) -> Iterator[Remedy]:
+    guilty = {name: each for name, each in RESTRAINTS.items() if name in evidence}
+    if list(guilty) == ["weight_decay"]:
+        yield _decay(evidence["weight_decay"] / 100)
+    changes = {name: each.off for name, each in guilty.items()}
+    yield Remedy(", and ".join(each.lifting for each in guilty.values()), changes, 1.1)
 
 
 def _decay(decay: float) -> Remedy:

@@ -20,7 +20,7 @@ from backscope.doctor.surgery import with_neurons_moved
 from backscope.doctor.trials import Trial, seeded, try_out
 from backscope.network.network import Network
 from backscope.sweeps.sweeping import cores
-from backscope.training.options import Options, takes_options
+from backscope.training.options import Options, is_regularised, takes_options
 from backscope.training.recording import Progress, run_task
 from backscope.training.run import Run
 
@@ -59,7 +59,9 @@ def repair(
     for trial, seed in _candidates(criterion, trials[1:]):
         if better := _confirmed(criterion, trial, seed):
             after = examine(HealthCriterion(Case.of(better, None, {}), good_enough))
-            return Cure(before, diagnosis, better, trial.remedy, after, tuple(trials))
+            return Cure(
+                before, diagnosis, better, trial.remedy.lasting(trial.steps), after, tuple(trials)
+            )
     return Cure(before, diagnosis, before, trials=tuple(trials))
 
 
@@ -105,7 +107,8 @@ def _operations(criterion: HealthCriterion, diagnosis: Diagnosis) -> Iterator[Re
     if {"dead-neurons", "coalesced-neurons", "local-minimum"} & set(diagnosis.kinds):
         moved = with_neurons_moved(case)
         yield Remedy("move a wasted neuron to where the error is", {"start": moved}, 1.3)
-    if criterion.baselines.solvable:
+    # So gentle a rate would only hide a regulariser, by leaving it no time to act.
+    if criterion.baselines.solvable and not is_regularised(vars(case.task.recipe)):
         best = criterion.baselines.same[0].network
         # Gentle enough for these weights, which can be large, to stay where they are.
         curvature = 2 * (best.parameters**2).sum() + 8 * best.sizes[1]

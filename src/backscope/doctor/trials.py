@@ -31,7 +31,7 @@ class Trial:
 
     @property
     def name(self) -> str:
-        return self.remedy.name
+        return self.remedy.lasting(self.steps).name
 
     @property
     def success_rate(self) -> float:
@@ -73,9 +73,8 @@ def try_out(criterion: HealthCriterion, remedy: Remedy) -> Trial:
     drawn = drawn and not (first.start.shape.hinge and first.start.shape.init == "zeros")
     steps = affordable(first, remedy.changes.get("steps", case.steps), _SECONDS / 3)
     seeds = min(SEEDS, max(3, affordable(first, np.inf, _SECONDS) // steps))
-    seeds = (
-        seeds if drawn or first.batches > 1 or first.uses_order_seed else 1
-    )  # with nothing random, once is enough
+    if not (drawn or first.batches > 1 or first.uses_order_seed):
+        seeds = 1  # with nothing random, once is enough
     networks, repeatable = [], []
     for seed in range(seeds):
         task = task_for(seed) if seed else first

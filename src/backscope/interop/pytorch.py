@@ -36,6 +36,14 @@ class PyTorch:
                     words += [f"{key}={value:g}"] if value or key != "momentum" else []
                 case "steps", _:
                     words.append(f"{value:,} calls of optimizer.step()")
+                    if "schedule" in self.options:
+                        words.append("a T_max that spans them")
+                case "dropout", 0:
+                    words.append("no nn.Dropout")
+                case "layer_rates", ():
+                    words.append("one lr for all parameter groups")
+                case "warmup", 0:
+                    words.append("no LinearLR")
                 case "hidden", _:
                     words.append(f"hidden nn.Linear layers with out_features {list(value)}")
                 case "activation", _ if value in _MODULES:

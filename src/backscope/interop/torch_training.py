@@ -14,11 +14,13 @@ _LOSS_SETTINGS = {"reduction": "mean", "label_smoothing": 0, "delta": 1, "beta":
 
 
 def options_of(linears: Sequence[Any], optimizer: Any, loss: Any, scheduler: Any) -> dict[str, Any]:
+    groups = optimizer.param_groups if optimizer is not None else []
+    stepped = {id(parameter) for group in groups for parameter in group["params"]}
     frozen = tuple(
         f"{kind}[{layer}]"
         for layer, linear in enumerate(linears)
         for kind, part in (("weights", linear.weight), ("biases", linear.bias))
-        if part is None or not part.requires_grad
+        if part is None or not part.requires_grad or (stepped and id(part) not in stepped)
     )
     # If all are switched off, that was done to predict, and says nothing of training.
     options: dict[str, Any] = {} if len(frozen) == 2 * len(linears) else {"frozen": frozen}
@@ -27,7 +29,7 @@ def options_of(linears: Sequence[Any], optimizer: Any, loss: Any, scheduler: Any
     if loss is not None:
         options |= _of_loss(loss)
     if scheduler is not None:
-        options |= _of_scheduler(scheduler)
+        options |= _of_scheduler(scheduler, options.get("steps"))
     return options
 
 
@@ -40,8 +42,9 @@ def _ours(what: str, given: Any, known: dict[str, str]) -> str:
 def _of_optimizer(optimizer: Any, linears: Sequence[Any], scheduled: bool) -> dict[str, Any]:
     name = _ours("optimizer", optimizer, {each.torch: each.name for each in OPTIMIZERS})
     first = optimizer.param_groups[0]
+    name = "adamw" if first.get("decoupled_weight_decay") else name
     rates = {
-        id(parameter): float(group["initial_lr" if scheduled else "lr"])
+        id(parameter): _rate_of(group, scheduled)
         for group in optimizer.param_groups
         for parameter in group["params"]
     }
@@ -57,6 +60,12 @@ def _of_optimizer(optimizer: Any, linears: Sequence[Any], scheduled: bool) -> di
     return options | ({"steps": max(steps)} if steps else {})
 
 
+def _rate_of(group: dict[str, Any], scheduled: bool) -> float:
+    """If a scheduler that we were not given has changed it, the mean of its first and last."""
+    first, last = float(group.get("initial_lr", group["lr"])), float(group["lr"])
+    return first if scheduled else (first + last) / 2
+
+
 def _of_loss(loss: Any) -> dict[str, Any]:
     known = {module: each.name for each in LOSSES.values() for module in each.torch}
     options: dict[str, Any] = {"loss": _ours("loss", loss, known)}
@@ -70,24 +79,32 @@ def _of_loss(loss: Any) -> dict[str, Any]:
     return options
 
 
-def _of_scheduler(scheduler: Any) -> dict[str, Any]:
+def _of_scheduler(scheduler: Any, steps: int | None) -> dict[str, Any]:
     options: dict[str, Any] = {}
     known = {each.torch: each.name for each in SCHEDULES.values() if each.torch}
     is_chain = type(scheduler).__name__ == "ChainedScheduler"
     for each in scheduler._schedulers if is_chain else [scheduler]:
-        if _warms_up(each):
-            options["warmup"] = each.total_iters + 1
-        else:
-            options |= {"schedule": _ours("scheduler", each, known), "schedule_steps": each.T_max}
-            if each.eta_min:
-                raise InputError(
-                    "Backscope's schedule ends at a rate of 0; leave the scheduler out."
-                )
+        if type(each).__name__ == "LinearLR":
+            options["warmup"] = round(_warmup_of(each) * _stride(each, steps))
+            continue
+        options["schedule"] = _ours("scheduler", each, known)
+        if each.eta_min:
+            raise InputError("Backscope's schedule ends at a rate of 0; leave the scheduler out.")
+        if steps or not each.last_epoch:  # or else its unit is unknown, and it spans the run
+            options["schedule_steps"] = max(round(each.T_max * _stride(each, steps)), 1)
     return options
 
 
-def _warms_up(scheduler: Any) -> bool:
-    """Whether its factors are 1 / n, 2 / n, ... 1."""
-    if type(scheduler).__name__ != "LinearLR" or scheduler.end_factor != 1:
-        return False
-    return math.isclose(scheduler.start_factor, 1 / (scheduler.total_iters + 1))
+def _stride(scheduler: Any, steps: int | None) -> float:
+    """The optimizer's steps to one of the scheduler's, which is often stepped once a pass."""
+    return float(steps / scheduler.last_epoch) if steps and scheduler.last_epoch else 1.0
+
+
+def _warmup_of(linear: Any) -> int:
+    steps = int(linear.total_iters) + 1
+    if linear.end_factor != 1 or not math.isclose(linear.start_factor, 1 / steps):
+        raise InputError(
+            f"Backscope's warm-up is a LinearLR from 1/{steps} to 1 over these total_iters, not "
+            f"from {linear.start_factor:g} to {linear.end_factor:g}; leave the scheduler out."
+        )
+    return steps

@@ -223,7 +223,11 @@ def as_activation(given: Activation | str) -> Activation:
     """From a name, or from text such as "sigmoid(gain=2, low=-1)" or "leaky-relu(0.2)"."""
     if isinstance(given, Activation):
         return given
-    call = re.fullmatch(r"(.*)\((.*)\)", str(given).replace(" ", ""))
+    if not isinstance(given, str):
+        raise InputError(
+            f"An activation is a name, such as 'gelu' or 'leaky-relu(0.2)'; not {given!r}."
+        )
+    call = re.fullmatch(r"(.*)\((.*)\)", given.replace(" ", ""))
     usual = ACTIVATIONS[one_of("activation", call[1] if call else given, ACTIVATIONS)]
     names = [each.name for each in fields(usual)]  # type: ignore[arg-type]
     parts = [part.rpartition("=") for part in call[2].split(",") if part] if call else []

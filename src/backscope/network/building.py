@@ -1,6 +1,6 @@
 """`hinge` and `mlp`: a shape from sizes, or a network from given weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -169,7 +169,8 @@ def _numbers(what: str, values: Any, dimensions: int) -> Floats:
 def _activations(
     activation: Named | Sequence[Named], output: Named | None, layers: int
 ) -> tuple[tuple[Activation, ...], Activation | None]:
-    names = [activation] * layers if isinstance(activation, Named) else list(activation)
+    several = isinstance(activation, Iterable) and not isinstance(activation, str)
+    names: list[Any] = list(activation) if several else [activation] * layers  # type: ignore[arg-type]
     if len(names) == layers + 1 and output is None:
         output = names.pop()
     if len(names) != layers:

@@ -6,7 +6,7 @@ manual's table all follow from `Options`.
 
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal, TypedDict, TypeVar, get_args, get_type_hints
@@ -61,17 +61,23 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not single else [value]
 
 
+def _in_order(what: str, value: Any) -> list[Any]:
+    if isinstance(value, Mapping | Set):
+        raise InputError(f"{what} comes in a list, in the order of the layers; not in {value!r}.")
+    return _listed(value)
+
+
 def _batch(what: str, value: object) -> int | str:
     return "full" if isinstance(value, str) and value == "full" else whole(what, value, 1)
 
 
 def _shares(what: str, value: Any) -> float | tuple[float, ...]:
-    shares = tuple(_share(what, each) for each in _listed(value))
+    shares = tuple(_share(what, each) for each in _in_order(what, value))
     return shares[0] if len(shares) == 1 else shares
 
 
 def _factors(what: str, value: Any) -> tuple[float, ...]:
-    return tuple(_amount(what, each) for each in _listed(value))
+    return tuple(_amount(what, each) for each in _in_order(what, value))
 
 
 def _names(what: str, value: Any) -> tuple[str, ...]:
@@ -220,6 +226,10 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     if "steps" in given and "passes" in given:
         raise InputError("Give steps or passes, not both.")
     return given
+
+
+def is_regularised(options: Mapping[str, Any]) -> bool:
+    return any(options.get(name) for name in ("weight_decay", "l1", "dropout"))
 
 
 def overridden(inherited: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

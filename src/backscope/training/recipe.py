@@ -90,6 +90,8 @@ def resolve_defaults(
     given["batch_size"] = rows if batch == "full" else min(rows, batch)
     if "passes" in given:
         given["steps"] = given["passes"] * -(-rows // given["batch_size"])
+    if "schedule_steps" in given:
+        given.setdefault("steps", given["schedule_steps"])
     if isinstance(given.get("class_weight"), dict):
         given["class_weight"] = _in_class_order(given["class_weight"], network.classes)
     _check_together(given)
@@ -117,6 +119,9 @@ def _following(options: Mapping[str, Any]) -> dict[str, Any]:
 def _check_together(options: Mapping[str, Any]) -> None:
     if options.get("nesterov") and not options.get("momentum"):
         raise InputError("nesterov is a kind of momentum, so give momentum too, such as 0.9.")
+    schedule = SCHEDULES[options.get("schedule", "constant")]
+    if "schedule_steps" in options and schedule.needs != "schedule_steps":
+        raise InputError("schedule_steps goes with a schedule that has a length, such as cosine.")
     if options.get("halving") and options.get("schedule") not in (None, "halving"):
         raise InputError(f"Give halving or the {options['schedule']} schedule, not both.")
 

@@ -106,6 +106,11 @@ class Run(Trajectory, Printable):
         batch = "the full batch" if self.task.batches == 1 else f"batches of {recipe.batch_size:,}"
         method = [recipe.optimizer, f"rate {number(recipe.learning_rate)}"]
         method += [words for words in (recipe.rate_schedule.in_words, batch) if words]
+        if recipe.update_rule.nesterov:
+            method.append("Nesterov's momentum")
+        for name in "dropout", "l1", "warmup", "layer_rates":
+            if value := getattr(recipe, name):
+                method.append(f"{name} {'/'.join(map(number, np.ravel(value)))}")
         share = f" (a constant answer gets {number(self.task.constant_loss, 4)})"
         held, mean = self.held_out_loss, "weighted" if recipe.class_weight else "mean"
         return [

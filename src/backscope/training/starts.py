@@ -23,6 +23,7 @@ def draw_start(task: Task) -> Task:
 def lower_rate_to_hold_start(task: Task) -> Task:
     """`task` at a rate low enough not to throw a fitted start's steep neurons out of place."""
     trial = task.on(task.training.thinned(_FITTED_ROWS))
+    trial = trial.changed(weight_decay=0.0, l1=0.0, dropout=0.0)  # these are meant to move it
     goal = 1.02 * Descent(trial).loss() + 1e-6 * task.constant_loss
     for rate in task.recipe.learning_rate / np.array([1, 1e2, 1e4, 1e6]):
         if Descent(trial.changed(learning_rate=rate)).advance(500).loss() <= goal:

@@ -219,15 +219,15 @@ def _check_layers(shape: Shape, recipe: Recipe) -> None:
     hidden = len(shape.hidden)
     if recipe.dropout and not hidden:
         raise InputError(f"dropout follows each hidden layer, and a {shape} has none.")
-    for name, count, noun in (
-        ("dropout", hidden, "hidden layer"),
-        ("layer_rates", hidden + 1, "layer"),
+    for name, count, noun, hint in (
+        ("dropout", hidden, "hidden layer", " To compare shares in a sweep, use vary."),
+        ("layer_rates", hidden + 1, "layer", ""),
     ):
         values = getattr(recipe, name)
         if isinstance(values, tuple) and values and len(values) != count:
             raise InputError(
                 f"{name} has {counted(len(values), 'value')}, but the network has "
-                f"{counted(count, noun)}."
+                f"{counted(count, noun)}.{hint}"
             )
 
 

@@ -12,7 +12,7 @@ from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.training import checkpoints
 from backscope.training.descent import Descent
-from backscope.training.options import Options, checked, takes_options
+from backscope.training.options import Options, checked, is_regularised, takes_options
 from backscope.training.recording import Progress, run_task
 from backscope.training.rows import folds_of
 from backscope.training.run import Run, check_run
@@ -55,7 +55,9 @@ def make_task(net: Shape | Network, data: Data, options: Mapping[str, Any]) -> T
     if isinstance(net, Shape) and net.init is None:
         # Whoever sets the optimizer wants to see it work, not to be started near the end.
         own_way = options.keys() & {"learning_rate", "optimizer", "momentum", "frozen"}
-        net = replace(net, init="spread" if own_way else "fitted")
+        # A fitted hinge start is the best line without a regulariser, so training could only leave it.
+        restrained = net.hinge and is_regularised(options)
+        net = replace(net, init="spread" if own_way or restrained else "fitted")
     task = make_blank_task(net, data, options)
     if isinstance(net, Network):
         return task
@@ -89,8 +91,13 @@ def resume(
         raise InputError(f"The run diverged after step {run.steps:,}; train with a lower rate.")
     if passes is not None:
         steps = whole("passes", passes) * run.task.batches
-    if steps is None and until is None and (run.recipe.schedule_steps or 0) > run.steps:
-        steps = run.recipe.schedule_steps - run.steps  # to the end of its schedule
+    if steps is None and run.recipe.schedule_steps:
+        steps = run.recipe.schedule_steps - run.steps
+        if steps <= 0:
+            raise InputError(
+                f"The run's {run.recipe.schedule} schedule has ended. Give steps or passes to go "
+                "on with a rate that rises again, or train run.network with a new schedule."
+            )
     total = None if steps is None else run.steps + whole("steps", steps)
     return run_task(run.task.changed(steps=total, until=until), run, progress=progress)
 
