@@ -55,7 +55,7 @@ def make_task(net: Shape | Network, data: Data, options: Mapping[str, Any]) -> T
     if isinstance(net, Shape) and net.init is None:
         # Whoever sets the optimizer wants to see it work, not to be started near the end.
         own_way = options.keys() & {"learning_rate", "optimizer", "momentum", "frozen"}
-        # A fitted hinge start is the best line without a regulariser, so training could only leave it.
+        # A fitted hinge start is the best line, which a regulariser could only lead away from.
         restrained = net.hinge and is_regularised(options)
         net = replace(net, init="spread" if own_way or restrained else "fitted")
     task = make_blank_task(net, data, options)
