@@ -82,7 +82,7 @@ class BrokenLine(Printable):
 
     @property
     def outliers(self) -> tuple[int, ...]:
-        """The rows, from 0, that the line was fitted without. None if `kinks` was given."""
+        """The rows, from 0, that the line was fitted without. Empty if `kinks` was given."""
         return self.choice.outliers if self.choice else ()
 
     @property

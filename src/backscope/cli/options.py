@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 import backscope as bs
 from backscope.errors import InputError
-from backscope.methods.activations import ACTIVATIONS
+from backscope.methods.activations import FOR_HIDDEN_LAYERS
 from backscope.training.options import OPTIONS
 from backscope.wording import either
 
@@ -22,7 +22,7 @@ File = Annotated[
     str | None, Parameter(allow_leading_hyphen=True, help="A table, or - for standard input.")
 ]
 _ACTIVATION_HELP = (
-    f"{either(name for name, each in ACTIVATIONS.items() if not each.shares_out)}; one, or one a "
+    f"{either(FOR_HIDDEN_LAYERS)}; one, or one a "
     "layer. Settings go in brackets: 'sigmoid(gain=2, low=-1)', 'leaky-relu(0.2)'."
 )
 

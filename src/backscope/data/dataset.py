@@ -175,7 +175,8 @@ class Data:
         whole = np.asarray(~np.isnan(table.cells).any(axis=1))
         if not whole.any():
             raise InputError("Every row has a gap among its inputs, and this needs whole rows.")
-        notes = [note for note in self.notes if note not in self.encoding.notes(self.table)]
+        outdated = self.encoding.notes(self.table)
+        notes = [note for note in self.notes if note not in outdated]
         if texts:
             notes.append(f"Left out {listed(texts)} (text).")
         if not whole.all():

@@ -9,10 +9,7 @@ import numpy as np
 from backscope.arrays import Floats, Ints
 from backscope.data.guessing import is_truth_table
 from backscope.doctor.case import Case
-from backscope.methods.activations import (
-    Linear,
-    Tanh,
-)
+from backscope.methods.activations import Linear, Tanh
 from backscope.network.building import hinge
 from backscope.network.initializers import draw_parameters
 from backscope.network.network import Network

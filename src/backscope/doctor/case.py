@@ -11,11 +11,7 @@ from backscope.arrays import Floats, Ints, fixed_sample
 from backscope.data.dataset import Data
 from backscope.errors import InputError, one_of
 from backscope.insight.neuron_stats import NeuronStats
-from backscope.methods.activations import (
-    Linear,
-    Sigmoid,
-    Softmax,
-)
+from backscope.methods.activations import Linear, Sigmoid, Softmax
 from backscope.methods.losses import LOSSES
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling

@@ -130,9 +130,9 @@ class Reasoning:
 
     def restrained(self) -> Finding | None:
         recipe, trials = self.case.task.recipe, self.trials
-        if not suspects(recipe) or trials.closes(trials.going_on(10)[1].mean(), 0.5):
+        if not (suspected := suspects(recipe)) or trials.closes(trials.going_on(10)[1].mean(), 0.5):
             return None
-        for names in suspects(recipe):
+        for names in suspected:
             freed = trials.with_options(**{name: RESTRAINTS[name].off for name in names})
             if trials.closes(freed):
                 break

@@ -239,7 +239,7 @@ class Encoding:
 
 
 def encoded(column: InputColumn, cells: Floats, gaps: int) -> Encoded:
-    marked = gaps >= max(_COMMON, _MARKED_SHARE * len(cells))
+    marked = _worth_marking(gaps, len(cells))
     if column.kind != "category":
         return Encoded(column, False, gaps > 0, marked)
     counts = np.bincount(cells[~np.isnan(cells)].astype(np.int64))
@@ -251,13 +251,17 @@ def encoded(column: InputColumn, cells: Floats, gaps: int) -> Encoded:
 
 def flaw_of_categories(counts: Ints, rows: int) -> str:
     """Why a column of text cannot be an input, if it cannot. `counts` are each text's rows."""
-    if len(counts) == 1 and rows - counts[0] < max(_COMMON, _MARKED_SHARE * rows):
+    if len(counts) == 1 and not _worth_marking(rows - counts[0], rows):
         return "one value throughout"
     if 2 * counts[_worth_an_input(counts, rows)].sum() >= counts.sum():
         return ""
     if 2 * counts[counts >= _COMMON].sum() >= counts.sum():
         return f"{len(counts):,} categories, which are too many"
     return "identifiers or free text"
+
+
+def _worth_marking(gaps: int, rows: int) -> bool:
+    return bool(gaps >= max(_COMMON, _MARKED_SHARE * rows))
 
 
 def _worth_an_input(counts: Ints, rows: int) -> Ints:

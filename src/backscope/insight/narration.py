@@ -14,10 +14,8 @@ from backscope.training.run import Run, check_run
 from backscope.wording import number
 
 _FLAT = 1.05  # on a plateau, the highest loss over the lowest
-_BURST, _BURST_SHARE = (
-    2.0,
-    0.05,
-)  # a burst's top over its lows, and its height over a constant's loss
+_BURST = 2.0  # a burst's top over its lows
+_BURST_SHARE = 0.05  # its height over a constant's loss
 
 
 def story(run: Run) -> Story:

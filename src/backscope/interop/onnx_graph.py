@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from backscope.errors import extra
-from backscope.interop.plain import Model, network_of, plain_layers, to_dict
+from backscope.interop.plain import Model, described_columns, network_of, plain_layers
 from backscope.methods.arithmetic import Number, Symbol
 
 # For an activation that runtimes lack in float64: the operators that spell out its formula.
@@ -69,7 +69,7 @@ def to_onnx(model: Model) -> Any:
     graph = onnx.helper.make_graph(nodes, "backscope", inputs, outputs, constants)
     opsets = [onnx.helper.make_opsetid("", _OPSET)]
     made = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
-    names = {key: json.dumps(value) for key, value in to_dict(model).items() if key != "layers"}
+    names = {key: json.dumps(value) for key, value in described_columns(model).items()}
     onnx.helper.set_model_props(made, names)
     return made
 

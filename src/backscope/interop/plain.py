@@ -56,17 +56,21 @@ def to_dict(model: Model) -> dict[str, Any]:
     >>> to_dict(bs.mlp(weights=[[[2, 3]]]))["layers"]
     [{'weights': [[2.0, 3.0]], 'biases': [0.0], 'activation': 'linear'}]
     """
-    network = network_of(model)
     layers = [
         {"weights": weights.tolist(), "biases": biases.tolist(), "activation": str(activation)}
         for weights, biases, activation in plain_layers(model)
     ]
+    return described_columns(model) | {"layers": layers}
+
+
+def described_columns(model: Model) -> dict[str, Any]:
+    """The names of the inputs and outputs, and how the inputs are made."""
+    network = network_of(model)
     dates = [name for name, dated in zip(network.x_names, network.dates, strict=False) if dated]
     names = {"inputs": network.x_names, "outputs": network.y_names, "classes": network.classes}
     return {key: list(value) for key, value in names.items()} | {
         "days_since_1970": dates,
         "encoding": network.encoding.described() if network.encoding else [],
-        "layers": layers,
     }
 
 

@@ -27,13 +27,13 @@ def _columns(network: Network, rows: NewRows) -> dict[str, Values]:
     names = [PREDICTED + name for name in network.y_names]
     if not network.classes:
         return dict(zip(names, network.outputs(rows.inputs).T, strict=True))
-    places, chances = network.decisions(rows.inputs)
-    columns = {names[0]: np.array(network.classes)[places]}
+    labels = np.array(network.classes)
     if not network.shape.activations[-1].gives_probabilities:
-        return columns
-    if len(network.classes) > _MOST_CLASSES:
-        return columns | {"its chance": chances}
-    each = zip(
-        network.classes, network.as_probabilities(network.outputs(rows.inputs)).T, strict=True
-    )
-    return columns | {f"chance of {label}": chances for label, chances in each}
+        return {names[0]: labels[network.decisions(rows.inputs)[0]]}
+    if len(labels) > _MOST_CLASSES:
+        places, chances = network.decisions(rows.inputs)
+        return {names[0]: labels[places], "its chance": chances}
+    outputs = network.outputs(rows.inputs)
+    each = zip(network.classes, network.as_probabilities(outputs).T, strict=True)
+    columns = {f"chance of {label}": chances for label, chances in each}
+    return {names[0]: labels[network.decide(outputs)]} | columns

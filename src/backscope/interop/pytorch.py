@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from backscope.errors import InputError, checks_keywords, extra
-from backscope.interop.plain import Model, plain_layers, to_dict
+from backscope.interop.plain import Model, described_columns, plain_layers
 from backscope.interop.torch_training import options_of
 from backscope.methods.activations import ACTIVATIONS, Activation, Linear, with_settings
 from backscope.methods.optimizers import optimizer_for
@@ -129,8 +129,8 @@ def to_torch(model: Model) -> Any:
         )
         linear.load_state_dict({"weight": torch.tensor(weights), "bias": torch.tensor(biases)})
         modules += [linear] if activation.linear else [linear, _module_for(activation, torch.nn)]
-    sequential, described = torch.nn.Sequential(*modules), to_dict(model)
-    sequential.columns = {key: value for key, value in described.items() if key != "layers"}
+    sequential = torch.nn.Sequential(*modules)
+    sequential.columns = described_columns(model)
     return sequential
 
 

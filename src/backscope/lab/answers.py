@@ -15,7 +15,7 @@ from backscope.lab import basins, targets
 from backscope.lab.edits import EDITS
 from backscope.lab.handles import Levers
 from backscope.lab.settings import Settings, address_of, parsed, run_of, with_defaults
-from backscope.methods.activations import ACTIVATIONS, as_activation
+from backscope.methods.activations import FOR_HIDDEN_LAYERS, as_activation
 from backscope.runfile.writing import save
 from backscope.training.options import OPTIONS
 from backscope.training.run import Run
@@ -32,7 +32,7 @@ _FIELDS = {name: option for name, option in OPTIONS.items() if option.lab}
 
 
 def page() -> str:
-    activations = ["hinge", *(name for name, each in ACTIVATIONS.items() if not each.shares_out)]
+    activations = ["hinge", *FOR_HIDDEN_LAYERS]
     template = environment(ASSETS).get_template("lab.html")
     return template.render(examples=EXAMPLES, activations=activations, fields=_FIELDS)
 

@@ -217,6 +217,7 @@ class Softmax(Activation):
 
 
 ACTIVATIONS = {each.name: each for each in records_of(Activation)}  # type: ignore[type-abstract]
+FOR_HIDDEN_LAYERS = tuple(name for name, each in ACTIVATIONS.items() if not each.shares_out)
 
 
 def as_activation(given: Activation | str) -> Activation:

@@ -9,12 +9,7 @@ from backscope.arrays import Flags
 from backscope.data.dataset import Data, as_labels
 from backscope.errors import InputError
 from backscope.inputs.encoding import Encoding
-from backscope.methods.activations import (
-    Activation,
-    Linear,
-    Sigmoid,
-    Softmax,
-)
+from backscope.methods.activations import Activation, Linear, Sigmoid, Softmax
 from backscope.methods.losses import LOSSES
 from backscope.network.building import hinge, mlp
 from backscope.network.network import Network

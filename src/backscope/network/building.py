@@ -7,12 +7,7 @@ import numpy as np
 
 from backscope.arrays import Floats
 from backscope.errors import InputError, checks_keywords, one_of, real, whole
-from backscope.methods.activations import (
-    Activation,
-    Linear,
-    Relu,
-    as_activation,
-)
+from backscope.methods.activations import Activation, Linear, Relu, as_activation
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape

@@ -3,10 +3,7 @@
 import numpy as np
 
 from backscope.errors import InputError
-from backscope.methods.activations import (
-    Linear,
-    Relu,
-)
+from backscope.methods.activations import Linear, Relu
 from backscope.network.network import Network
 
 _DIGITS = 12  # of a slope; and of a place or height, counted from the size of the data's spread
@@ -15,10 +12,7 @@ _DIGITS = 12  # of a slope; and of a place or height, counted from the size of t
 def formula_of(network: Network) -> str:
     """For one input, one layer of ReLU neurons and one linear output."""
     shape, x, y = network.shape, network.x_scaling, network.y_scaling
-    if shape.sizes[::2] != (1, 1) or shape.activations != (
-        Relu(),
-        Linear(),
-    ):
+    if shape.sizes[::2] != (1, 1) or shape.activations != (Relu(), Linear()):
         raise InputError(
             "Only a hinge network, or another with one input and one layer of ReLU neurons, has a "
             f"plain formula; not a {shape}."

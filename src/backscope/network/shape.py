@@ -12,10 +12,7 @@ from backscope import limits
 from backscope.arrays import Flags, Ints, Values, sealed
 from backscope.engine.planning import Wiring, count_parameters
 from backscope.errors import InputError, whole
-from backscope.methods.activations import (
-    Activation,
-    Linear,
-)
+from backscope.methods.activations import Activation, Linear
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,5 +1,5 @@
 """A run as one file: a zip of NumPy arrays and a JSON header, with no pickle.
 
-Every released format has a reader of its own, which names each key that it reads. A change to a
-class elsewhere therefore never changes what a file means.
+Every released format has a reader of its own, which names each key that it reads. The only keys
+that come from elsewhere are the recipe's, which are the public names of `train`'s options.
 """

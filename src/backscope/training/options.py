@@ -214,6 +214,7 @@ OPTIONS: dict[str, Option] = {name: option for name, (_, option) in _HINTS.items
 BY_LANE = tuple(name for name, option in OPTIONS.items() if option.by_lane)
 # In a sweep, several values for one of these are compared. Another's are one for each layer.
 COMPARED = tuple(name for name in BY_LANE if OPTIONS[name].command is float)
+REGULARISERS = "weight_decay", "l1", "dropout"
 
 
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -229,7 +230,7 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def is_regularised(options: Mapping[str, Any]) -> bool:
-    return any(options.get(name) for name in ("weight_decay", "l1", "dropout"))
+    return any(map(options.get, REGULARISERS))
 
 
 def overridden(inherited: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import numpy as np
 from backscope.arrays import Floats
 from backscope.network.initializers import draw_parameters
 from backscope.training.descent import Descent, best_start
+from backscope.training.options import REGULARISERS
 from backscope.training.task import Task
 
 _FITTED_ROWS, _FITTED_STEPS = 5_000, 4_000
@@ -23,7 +24,7 @@ def draw_start(task: Task) -> Task:
 def lower_rate_to_hold_start(task: Task) -> Task:
     """`task` at a rate low enough not to throw a fitted start's steep neurons out of place."""
     trial = task.on(task.training.thinned(_FITTED_ROWS))
-    trial = trial.changed(weight_decay=0.0, l1=0.0, dropout=0.0)  # these are meant to move it
+    trial = trial.changed(**dict.fromkeys(REGULARISERS, 0.0))  # these are meant to move it
     goal = 1.02 * Descent(trial).loss() + 1e-6 * task.constant_loss
     for rate in task.recipe.learning_rate / np.array([1, 1e2, 1e4, 1e6]):
         if Descent(trial.changed(learning_rate=rate)).advance(500).loss() <= goal:
