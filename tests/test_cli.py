@@ -123,5 +123,5 @@ def test_ctrl_c_saves_the_run_even_if_it_lands_in_a_callback(press, folder):
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, backscope.cli as c; c.main(['--help']); sys.exit('numba' in sys.modules)"
+    script = "import sys, backscope.cli as c; c.main(['--help']); sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

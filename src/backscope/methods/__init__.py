@@ -1,1 +1,1 @@
-"""The methods of training, one record each. None imports Numba, so `--help` can list them."""
+"""The methods of training, one record each. NumPy is imported late, so `--help` is quick."""

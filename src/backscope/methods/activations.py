@@ -6,8 +6,6 @@ from abc import ABC, abstractmethod
 from dataclasses import astuple, dataclass, fields
 from typing import Any, ClassVar, Literal
 
-import numpy as np
-
 from backscope.errors import InputError, checks_keywords, one_of, real
 from backscope.methods import arithmetic as a
 from backscope.methods.arithmetic import Number, fma, where
@@ -68,7 +66,7 @@ class Activation(ABC):
 
     def is_flat(self, slopes: Any) -> Any:
         """Where a unit is saturated: its slope lets almost no error through."""
-        return np.abs(slopes) < _FLAT * self.steepest
+        return a.magnitude(slopes) < _FLAT * self.steepest
 
 
 _UNBOUNDED = -math.inf, math.inf

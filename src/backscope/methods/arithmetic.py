@@ -9,8 +9,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 Number = Any  # a float, an array or a Symbol
 
 _LARGEST_EXPONENT = 700.0  # e^700 is still finite
@@ -61,22 +59,28 @@ class Symbol:
     __radd__, __rmul__ = __add__, __mul__
 
 
-def _operation(on_arrays: Callable[..., Number], name: str) -> Callable[..., Number]:
+def _operation(name: str, on_arrays: Callable[..., Number]) -> Callable[..., Number]:
+    """`on_arrays` is given the module numpy, and then the operands."""
+
     def operation(*operands: Number) -> Number:
-        symbol = next((each for each in operands if isinstance(each, Symbol)), None)
-        return on_arrays(*operands) if symbol is None else symbol.write(name, *operands)
+        for each in operands:
+            if isinstance(each, Symbol):
+                return each.write(name, *operands)
+        import numpy as np
+
+        return on_arrays(np, *operands)
 
     return operation
 
 
-where = _operation(np.where, "where")  # (test, yes, no)
-magnitude = _operation(np.abs, "magnitude")
-sqrt = _operation(np.sqrt, "sqrt")
-log = _operation(np.log, "log")
-sin = _operation(np.sin, "sin")
-cos = _operation(np.cos, "cos")
-_exp_parts = _operation(lambda x: (np.exp(x), 0.0), "exp_parts")
-_fma = _operation(lambda a, b, c: a * b + c, "fma")
+where = _operation("where", lambda np, test, yes, no: np.where(test, yes, no))
+magnitude = _operation("magnitude", lambda np, x: np.abs(x))
+sqrt = _operation("sqrt", lambda np, x: np.sqrt(x))
+log = _operation("log", lambda np, x: np.log(x))
+sin = _operation("sin", lambda np, x: np.sin(x))
+cos = _operation("cos", lambda np, x: np.cos(x))
+_exp_parts = _operation("exp_parts", lambda np, x: (np.exp(x), 0.0))
+_fma = _operation("fma", lambda _, a, b, c: a * b + c)
 
 
 def fma(a: Number, b: Number, c: Number) -> Number:

@@ -6,9 +6,6 @@ A loss here is one output's term. A batch's loss is the mean over its rows of th
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-import numpy as np
-
-from backscope.arrays import Floats
 from backscope.methods import arithmetic as a
 from backscope.methods.arithmetic import Number, where
 from backscope.methods.records import records_of
@@ -38,9 +35,11 @@ class Loss(ABC):
         """E. For a loss `for_probabilities`, `surprise` is -ln(out) with all its digits."""
         return self.cost(target, out, surprise)
 
-    def best_constant(self, targets: Floats, weights: Floats | None) -> Floats:
+    def best_constant(self, targets: Number, weights: Number | None) -> Number:
         """For each column of `targets`, with a weight for each of their values."""
-        return np.asarray(np.average(targets, axis=0, weights=weights))
+        import numpy as np
+
+        return np.average(targets, axis=0, weights=weights)
 
 
 class Squared(Loss):
@@ -75,7 +74,9 @@ class Absolute(Loss):
     def error(self, target: Number, out: Number, share: Number) -> Number:
         return share * a.sign(target - out)
 
-    def best_constant(self, targets: Floats, weights: Floats | None) -> Floats:
+    def best_constant(self, targets: Number, weights: Number | None) -> Number:
+        import numpy as np
+
         return np.quantile(targets, 0.5, axis=0, method="inverted_cdf", weights=weights)
 
 
@@ -93,12 +94,12 @@ class Huber(Loss):
         residual = target - out
         return share * where(residual > 1.0, 1.0, where(residual < -1.0, -1.0, residual))
 
-    def best_constant(self, targets: Floats, weights: Floats | None) -> Floats:
+    def best_constant(self, targets: Number, weights: Number | None) -> Number:
         """Where the errors cancel, by bisection. That is within 1 of the median."""
         middle = Absolute().best_constant(targets, weights)
         for halvings in range(1, _BISECTIONS):
-            pull = np.average(self.error(targets, middle, 1.0), axis=0, weights=weights)
-            middle = middle + np.sign(pull) * 0.5**halvings
+            pull = super().best_constant(self.error(targets, middle, 1.0), weights)  # its mean
+            middle = middle + a.sign(pull) * 0.5**halvings
         return middle
 
 
