@@ -80,7 +80,7 @@ def count_update(settings: Settings) -> None:
 
 
 @part
-def update(plan: Plan, weights: Weights, settings: Settings, rate: Number) -> None:
+def update(plan: Plan, weights: Weights, settings: Settings, rate: Number, decay: Number) -> None:
     """Move each of these weights that is free, and advance the optimizer's averages."""
     if plan.l1:
         formulas.pull_to_zero(0, (weights.pull, weights.value), (settings.l1,), (weights.pull,))
@@ -90,7 +90,7 @@ def update(plan: Plan, weights: Weights, settings: Settings, rate: Number) -> No
     formulas.move_weights(
         plan.optimizer,
         (weights.value, weights.pull, weights.free, weights.first_average, weights.second_average),
-        (rate, settings.momentum, settings.weight_decay, corrected_rate, correction),
+        (rate, settings.momentum, decay, corrected_rate, correction),
         (weights.value, weights.first_average, weights.second_average),
     )
 

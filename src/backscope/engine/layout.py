@@ -55,13 +55,15 @@ class Plan(NamedTuple):
     loss: int
     for_probabilities: int
     weighting: int
+    averaged: int  # the outputs, if the loss is their mean; otherwise 1
     drops: int
     optimizer: int
     corrected: int  # the optimizer has betas
     l1: int
     direct: int  # the pulls go straight into the weights: plain descent that needs no mask
     layer_rates: int
-    rate_groups: int  # stretches of the parameters, each updated at one rate
+    spares_biases: int  # from the weight decay, so a layer's weights and biases are two groups
+    groups: int  # stretches of the parameters, each updated with one rate and one decay
     scheduled: int
     schedule: int
     halving: int

@@ -71,8 +71,9 @@ def take_steps(
             rate = settings.rate_now[0, 0]
 
         forward(layers, (memory, samples, True))
+        terms = batch * plan.averaged
         share = (
-            1.0 / batch_weight if plan.weighting == OVER_WEIGHTS else settings.one * (1.0 / batch)
+            1.0 / batch_weight if plan.weighting == OVER_WEIGHTS else settings.one * (1.0 / terms)
         )
         find_errors(plan, output, target, share)
         if plan.weighting:
@@ -89,13 +90,18 @@ def take_steps(
             continue
         if plan.corrected:
             count_update(settings)
-        for group in range(0 if plan.direct else plan.rate_groups):
-            place, start, count, own_rate = layer_at(layers, group), 0, plan.parameters, rate
-            if plan.rate_groups > 1:
+        for group in range(0 if plan.direct else plan.groups):
+            place = layer_at(layers, group // 2 if plan.spares_biases else group)
+            start, count, own_rate, decay = 0, plan.parameters, rate, settings.weight_decay
+            if plan.groups > 1:
                 start, count = place.weights_at, (place.inputs + 1) * place.units
+            if plan.spares_biases:
+                count -= place.units
+                if group % 2:  # the biases, which are the layer's last row
+                    start, count, decay = start + count, place.units, settings.one * 0.0
             if plan.layer_rates:
                 own_rate = rate * layer_view(place, memory, 1).rate_factor
-            update(plan, weights_view(plan, memory, start, count), settings, own_rate)
+            update(plan, weights_view(plan, memory, start, count), settings, own_rate, decay)
         window_left -= 1
         if window_left == 0 and len(extremes):
             keep_extremes(settings.tally, step, whole(extremes[recorded]))

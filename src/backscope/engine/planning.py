@@ -47,6 +47,8 @@ class Method(NamedTuple):
     l1: bool = False
     layer_rates: bool = False
     weighting: int = UNWEIGHTED
+    averaged: int = 1  # the outputs, if the loss is their mean
+    spares_biases: bool = False  # from the weight decay
 
 
 def count_parameters(sizes: Sequence[int]) -> int:
@@ -136,13 +138,19 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
         loss=list(LOSSES.values()).index(method.loss),
         for_probabilities=method.loss.for_probabilities,
         weighting=method.weighting,
+        averaged=method.averaged,
         drops=any(method.drops),
         optimizer=OPTIMIZERS.index(method.optimizer),
         corrected=bool(method.optimizer.betas),
         l1=method.l1,
         direct=direct,
         layer_rates=method.layer_rates,
-        rate_groups=len(layers) if method.layer_rates else 1,
+        spares_biases=method.spares_biases,
+        groups=2 * len(layers)
+        if method.spares_biases
+        else len(layers)
+        if method.layer_rates
+        else 1,
         scheduled=method.schedule is not _CONSTANT or warmup > 0,
         schedule=list(SCHEDULES.values()).index(method.schedule),
         halving=halving,

@@ -21,8 +21,10 @@ def opening(step: Update) -> str:
     sentences = [f"Step {step.step:,} learns from {rows}, with the {recipe.loss} loss."]
     if network.x_scaling or network.y_scaling:
         sentences.append("The arithmetic is in training units, after scaling.")
+    if (outputs := step.task.averaged) > 1:
+        sentences.append(f"The loss is a mean over the {outputs:,} outputs too.")
     if recipe.class_weight:
-        total = "number of rows" if step.divisor == samples else "batch's total weight"
+        total = "number of rows" if step.divisor == samples * outputs else "batch's total weight"
         sentences.append(f"A row's error is multiplied by its class's weight over the {total}.")
     if recipe.dropout:
         factors = listed(precise(1 / (1 - share)) for share in dict.fromkeys(step.task.dropouts))
@@ -99,7 +101,7 @@ def error_in_words(step: Update, sample: int, output: int) -> str:
     error = recipe.loss_function.error_in_words.format(target=precise(target), out=_factor(out))
     if recipe.class_weight:
         return f"{error} × {precise(step.row_weights[sample])} / {precise(step.divisor)}"
-    return f"{error} / {len(step.rows)}" if len(step.rows) > 1 else error
+    return f"{error} / {step.divisor:.0f}" if step.divisor > 1 else error
 
 
 def _parameters(step: Update) -> list[tuple[str, int, int, int, int | None]]:
@@ -164,13 +166,15 @@ def _update_rule(step: Update) -> str:
         terms.append(f"{precise(recipe.l1)} × the sign of its value")
     if recipe.weight_decay and not optimizer.shrinks:
         terms.append(f"{precise(recipe.weight_decay)} × its value")
-    return optimizer.in_words.format(
+    rule = optimizer.in_words.format(
         rate=precise(step.rate) + (" times the layer's factor" if recipe.layer_rates else ""),
         pull=f"({' - '.join(terms)})" if len(terms) > 1 else "pull",
         momentum=precise(recipe.momentum),
         decay=precise(recipe.weight_decay),
         step=step.step,
     )
+    spared = recipe.weight_decay and not recipe.decay_biases
+    return f"{rule} For a bias, 0 stands in place of that weight decay." if spared else rule
 
 
 def _terms(first: np.ndarray, second: np.ndarray) -> str:

@@ -29,7 +29,7 @@ class Update:
     after: Network
     averages: dict[str, Floats]  # the optimizer's after the step, each for the flat parameters
     row_weights: Floats  # how much each sample counts, by its class
-    divisor: float  # of the samples' weighted sum: their number, or their total weight
+    divisor: float  # of the samples' weighted sum: their total weight, or its number of terms
 
     @property
     def rate(self) -> float:

@@ -1,6 +1,7 @@
 """Losses, each beside the error that it sends back. To add one, add its class and nothing else.
 
-A loss here is one output's term. A batch's loss is the mean over its rows of the sum over outputs.
+A loss here is one output's term. A batch's loss is the mean over its rows of the sum over outputs,
+or with `average_outputs`, of their mean.
 """
 
 from abc import ABC, abstractmethod

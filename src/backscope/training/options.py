@@ -163,6 +163,11 @@ class Options(TypedDict, total=False):
         "What is minimised", LOSSES, CHOSEN,
         by_default="cross-entropy for classes, otherwise squared", lab="Loss",
     )]
+    average_outputs: Annotated[bool | None, Option(
+        "Whether a row's loss is the mean over the outputs, as in PyTorch, and not their sum. A "
+        "softmax's cross-entropy is always the sum.",
+        _switch, False, bool,
+    )]
     class_weight: Annotated[str | Sequence[float] | Mapping[Any, float] | None, Option(
         "How much each class's rows count: balanced, a weight for each class in order, or weights "
         "by label (for the command, such as yes=5).",
@@ -172,6 +177,9 @@ class Options(TypedDict, total=False):
         "Times each weight and bias, added to its gradient. With adamw it shrinks them instead.",
         _amount, 0.0, float, "0; for adamw, 0.01",
         called="The weight decay", lab="Decay", by_lane=True,
+    )]
+    decay_biases: Annotated[bool | None, Option(
+        "Whether the weight decay acts on the biases too.", _switch, True, bool,
     )]
     l1: Annotated[float | None, Option(
         "Times the sign of each weight and bias, added to its gradient.",

@@ -98,6 +98,8 @@ class Task:
             l1=recipe.l1 > 0,
             layer_rates=bool(recipe.layer_rates),
             weighting=self._weighting,
+            averaged=self.averaged,
+            spares_biases=not recipe.decay_biases,
         )
 
     @property
@@ -115,13 +117,24 @@ class Task:
         """As in PyTorch, only the cross-entropy of a softmax is divided by the rows' weights."""
         if self.training.weights is None:
             return layout.UNWEIGHTED
-        softmax, loss = self.start.shape.activations[-1].shares_out, self.recipe.loss_function
-        return layout.OVER_WEIGHTS if softmax and loss.for_probabilities else layout.OVER_ROWS
+        return layout.OVER_WEIGHTS if self._one_term else layout.OVER_ROWS
+
+    @property
+    def _one_term(self) -> bool:
+        """Whether the loss is a softmax's cross-entropy, which is no sum of separate losses."""
+        softmax = self.start.shape.activations[-1].shares_out
+        return softmax and self.recipe.loss_function.for_probabilities
+
+    @property
+    def averaged(self) -> int:
+        """What the sum of a row's losses over the outputs is divided by."""
+        return self.start.sizes[-1] if self.recipe.average_outputs and not self._one_term else 1
 
     def divisor(self, rows: Rows) -> float:
         """What the sum of these rows' weighted losses is divided by, if they are one batch."""
-        over_weights = self._weighting == layout.OVER_WEIGHTS
-        return float(rows.weights.sum()) if over_weights and rows.weights is not None else len(rows)
+        if self._weighting == layout.OVER_WEIGHTS and rows.weights is not None:
+            return float(rows.weights.sum())
+        return len(rows) * self.averaged
 
     def machine(self, lanes: int = 1, method: Method | None = None) -> Machine:
         """The engine, loaded with the start."""
