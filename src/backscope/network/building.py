@@ -8,12 +8,13 @@ import numpy as np
 from backscope.arrays import Floats
 from backscope.errors import InputError, checks_keywords, one_of, real, whole
 from backscope.methods.activations import Activation, Linear, Relu, as_activation
+from backscope.network.initializers import LIBRARIES
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 from backscope.wording import counted
 
-INITS = ("fitted", "spread", "random", "glorot", "he", "normal", "uniform", "zeros")
+INITS = ("fitted", "spread", "random", "glorot", "he", "normal", "uniform", "zeros", *LIBRARIES)
 Named = Activation | str
 
 
@@ -99,7 +100,7 @@ def mlp(
     one that suits its data, and given weights get a linear one. W[j, i] leads from i to j.
 
     init: how a shape's start is drawn: "fitted", "spread", "random", "glorot", "he", "normal",
-        "uniform" or "zeros".
+        "uniform" or "zeros"; or "pytorch" or "scikit-learn", as that library does by default.
     init_size: the deviation for "normal", or the bound for "uniform".
 
     >>> mlp([2, 8, 1], activation="relu")

@@ -5,6 +5,8 @@ import numpy as np
 from backscope.arrays import Floats
 from backscope.network.shape import Shape
 
+LIBRARIES = "pytorch", "scikit-learn"  # these draw a layer's biases as they draw its weights
+
 
 def draw_parameters(shape: Shape, x: Floats, rng: np.random.Generator, count: int) -> Floats:
     """(count, parameters) by `shape.init`, for inputs `x` in training units."""
@@ -15,6 +17,9 @@ def draw_parameters(shape: Shape, x: Floats, rng: np.random.Generator, count: in
         biases[0][:] = _hinge_biases(shape, x, rng, count)
     for layer in range(shape.hinge, len(weights)):
         weights[layer][:] = _weights(shape, layer, rng, weights[layer].shape)
+    if not shape.hinge and shape.init in LIBRARIES:
+        for layer, each in enumerate(biases):
+            each[:] = _weights(shape, layer, rng, each.shape)
     if not shape.hinge and shape.hidden and shape.init in ("spread", "random", "fitted"):
         # Each first-layer unit turns at one of the rows, so that none starts outside the data.
         anchors = x[rng.integers(len(x), size=biases[0].shape)]
@@ -23,7 +28,7 @@ def draw_parameters(shape: Shape, x: Floats, rng: np.random.Generator, count: in
 
 
 def _weights(shape: Shape, layer: int, rng: np.random.Generator, size: tuple[int, ...]) -> Floats:
-    units, inputs = size[1:]
+    inputs, units = shape.sizes[layer : layer + 2]
     activation = shape.activations[layer]
     if shape.init == "zeros":
         return np.zeros(size)
@@ -35,6 +40,11 @@ def _weights(shape: Shape, layer: int, rng: np.random.Generator, size: tuple[int
         bound = 0.5 if shape.init_size is None else shape.init_size
     elif shape.init == "glorot":
         bound = np.sqrt(6 / (inputs + units))
+    elif shape.init == "pytorch":
+        bound = np.sqrt(1 / inputs)
+    elif shape.init == "scikit-learn":  # its hidden activation decides for the last layer too
+        logistic = any(each.sklearn == "logistic" for each in shape.hidden)
+        bound = np.sqrt((2 if logistic else 6) / (inputs + units))
     elif shape.hinge:
         bound = 0.1
     elif layer == len(shape.hidden):
