@@ -58,7 +58,8 @@ class Cure(Printable):
         tried = ("optimizer", "learning_rate", "batch_size", "steps")
         assumed = () if "learning_rate" in framework.options else tried
         changes = {name: getattr(self.run.recipe, name) for name in assumed}
-        return f"{self.remedy.name} ({framework.worded({**self.remedy.changes, **changes})})"
+        own = framework.worded({**self.remedy.changes, **changes}, len(self.run.task.training))
+        return f"{self.remedy.name} ({own})"
 
     @property
     def outcome(self) -> str:

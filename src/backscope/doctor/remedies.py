@@ -115,7 +115,8 @@ def possible(case: Case, *groups: Iterable[Remedy]) -> list[Remedy]:
     """The remedies that the network's own library can carry out."""
     framework = case.network.framework
     remedies = itertools.chain(*groups)
-    return [each for each in remedies if not framework or framework.worded(each.changes)]
+    rows = len(case.task.training)
+    return [each for each in remedies if not framework or framework.worded(each.changes, rows)]
 
 
 def advice(case: Case, finding: Finding) -> str:
@@ -124,7 +125,8 @@ def advice(case: Case, finding: Finding) -> str:
     if not remedies or finding.kind == "diverged":
         return ""
     framework = case.network.framework
-    own = f" ({framework.worded(remedies[0].changes)})" if framework else ""
+    rows = len(case.task.training)
+    own = f" ({framework.worded(remedies[0].changes, rows)})" if framework else ""
     return f"Try this: {remedies[0].name}{own}."
 
 

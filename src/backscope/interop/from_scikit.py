@@ -1,14 +1,14 @@
-"""scikit-learn's networks, and advice in its settings."""
+"""scikit-learn's networks, with the scalers around them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from backscope.errors import InputError, extra
 from backscope.inputs.columns import InputColumn
 from backscope.inputs.encoding import Encoded, Encoding
+from backscope.interop.scikit_training import training_of
 from backscope.methods.activations import ACTIVATIONS, Sigmoid
 from backscope.network.building import assembled
 from backscope.network.network import Network
@@ -16,56 +16,20 @@ from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 
 _OURS = {each.sklearn: each for each in ACTIVATIONS.values() if each.sklearn}
-_THEIRS = {each.name: theirs for theirs, each in _OURS.items()}
-_SETTINGS = {
-    "learning_rate": "learning_rate_init",
-    "optimizer": "solver",
-    "momentum": "momentum",
-    "batch_size": "batch_size",
-    "hidden": "hidden_layer_sizes",
-}
 
 
-@dataclass(frozen=True)
-class ScikitLearn:
-    options: dict[str, Any]
-    rows: int
-    batch: int
-    regression: bool
-    falling: bool  # its rate follows a schedule
-
-    def worded(self, changes: Mapping[str, Any]) -> str | None:
-        words, notes, batch = [], [], min(changes.get("batch_size", self.batch), self.rows)
-        for key, value in changes.items():
-            if key == "momentum" and not value:
-                continue
-            if key in _SETTINGS:
-                words.append(f"{_SETTINGS[key]}={value!r}")
-                if self.falling and key == "learning_rate":
-                    words.append("learning_rate='constant'")
-            elif key == "steps":
-                passes = -(-value // -(-self.rows // batch))
-                words.append(f"max_iter={passes}, n_iter_no_change={passes}")
-            elif key == "weight_decay":
-                words.append(f"alpha={value * batch:g}")
-            elif key == "activation" and value in _THEIRS:
-                words.append(f"activation={_THEIRS[value]!r}")
-            elif key == "init" and value == "glorot":
-                notes.append("another random_state")
-            elif key == "scale":
-                targets = (
-                    ", in a TransformedTargetRegressor that scales y" if self.regression else ""
-                )
-                notes.append(f"make_pipeline(StandardScaler(), model){targets}")
-            else:
-                return None
-        return f"in scikit-learn: {'; '.join(filter(None, [', '.join(words), *notes]))}"
+class _Parts(NamedTuple):
+    network: Any
+    of_inputs: list[Any]  # scalers, in the order in which they apply
+    of_targets: list[Any]
+    route: str  # what goes before the name of a keyword for the network's own fit
 
 
 def from_sklearn(model: Any) -> Network:
     """A fitted MLPRegressor or MLPClassifier, alone or after scalers in a Pipeline.
 
-    model: the estimator or pipeline. Its settings come along, for `diagnose` and `repair`.
+    model: the estimator or pipeline, or a TransformedTargetRegressor that scales its targets. Its
+        settings come along, for `diagnose` and `repair`.
 
     >>> import backscope as bs
     >>> from sklearn.neural_network import MLPRegressor  # doctest: +SKIP
@@ -73,13 +37,16 @@ def from_sklearn(model: Any) -> Network:
     >>> print(bs.diagnose(bs.from_sklearn(model), bs.Data(x, y)))  # doctest: +SKIP
     """
     networks = extra("sklearn.neural_network", "sklearn")
-    steps = [step for _, step in getattr(model, "steps", [("", model)])]
-    *scalers, last = [step for step in steps if step not in (None, "passthrough")]
+    last, of_inputs, of_targets, route = _parts(model)
     if not isinstance(last, networks.MLPRegressor | networks.MLPClassifier):
         raise InputError(f"Expected an MLPRegressor or MLPClassifier, not {type(last).__name__}.")
     if not hasattr(last, "coefs_"):
         raise InputError(f"The {type(last).__name__} has not been fitted; call its fit first.")
     classes = tuple(getattr(last, "classes_", np.array([])).tolist())
+    if classes and of_targets:
+        raise InputError(
+            "A TransformedTargetRegressor goes with an MLPRegressor, not a classifier."
+        )
     output = _OURS.get(last.out_activation_)
     if output is None:
         raise InputError(f"Backscope has no {last.out_activation_} output (loss={last.loss!r}).")
@@ -91,14 +58,34 @@ def from_sklearn(model: Any) -> Network:
     names = list(getattr(model, "feature_names_in_", ()))
     return replace(
         assembled(Shape(sizes, hidden, output), weights, last.intercepts_),
-        x_scaling=_scaling(scalers, sizes[0]),
+        x_scaling=_scaling(of_inputs, sizes[0], "the pipeline's"),
+        y_scaling=_scaling(of_targets, sizes[-1], "the targets'"),
         classes=classes,
         encoding=Encoding(tuple(Encoded(InputColumn(name)) for name in names)) if names else None,
-        framework=_habits(last, regression=not classes),
+        framework=training_of(last, not classes, bool(of_inputs), route),
     )
 
 
-def _scaling(scalers: list[Any], columns: int) -> Scaling:
+def _parts(model: Any) -> _Parts:
+    if isinstance(model, extra("sklearn.compose", "sklearn").TransformedTargetRegressor):
+        if not hasattr(model, "regressor_"):
+            raise InputError(
+                "The TransformedTargetRegressor has not been fitted; call its fit first."
+            )
+        inner = _parts(model.regressor_)
+        if model.transformer is None and model.func is None:
+            return inner
+        return inner._replace(of_targets=[model.transformer_, *inner.of_targets])
+    steps = [pair for pair in getattr(model, "steps", ()) if pair[1] not in (None, "passthrough")]
+    if not steps:
+        return _Parts(model, [], [], "")
+    *before, (name, last) = steps
+    inner = _parts(last)
+    scalers = [step for _, step in before]
+    return inner._replace(of_inputs=scalers + inner.of_inputs, route=f"{name}__{inner.route}")
+
+
+def _scaling(scalers: list[Any], columns: int, whose: str) -> Scaling:
     offset, scale = np.zeros(columns), np.ones(columns)
     for scaler in scalers:
         name = type(scaler).__name__
@@ -109,28 +96,8 @@ def _scaling(scalers: list[Any], columns: int) -> Scaling:
             shift, size = -scaler.min_ / scaler.scale_, 1 / scaler.scale_
         else:
             raise InputError(
-                f"Backscope cannot represent the pipeline's {name}; give the network alone, "
-                "and its transformed data."
+                f"Backscope cannot represent {whose} {name}, only a StandardScaler or a "
+                "MinMaxScaler that does not clip; give the network alone, and its transformed data."
             )
         offset, scale = offset + shift * scale, scale * size
     return Scaling(offset, scale)
-
-
-def _habits(model: Any, regression: bool) -> ScikitLearn:
-    options: dict[str, Any] = {"loss": "half-squared" if regression else "cross-entropy"}
-    rows = max(model.t_ // max(model.n_iter_, 1), 1)
-    batch = min(rows, 200 if model.batch_size == "auto" else model.batch_size)
-    falling = model.solver == "sgd" and model.learning_rate == "invscaling"
-    if model.solver != "lbfgs":
-        # A falling rate is taken at its value halfway through.
-        rate = model.learning_rate_init / (model.t_ / 2) ** (model.power_t * falling)
-        options |= {"optimizer": model.solver, "learning_rate": rate}
-        options |= {
-            "batch_size": batch,
-            "passes": model.n_iter_,
-            "weight_decay": model.alpha / batch,
-        }
-        if model.solver == "sgd":
-            options["momentum"] = model.momentum
-            options["nesterov"] = bool(model.momentum and model.nesterovs_momentum)
-    return ScikitLearn(options, rows, batch, regression, falling)

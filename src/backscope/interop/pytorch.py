@@ -1,64 +1,20 @@
-"""To and from a PyTorch Sequential, and advice in PyTorch's words."""
+"""To and from a PyTorch Sequential."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from backscope.errors import InputError, checks_keywords, extra
 from backscope.interop.plain import Model, described_columns, plain_layers
-from backscope.interop.torch_training import options_of
+from backscope.interop.torch_advice import MODULES, PyTorch
+from backscope.interop.torch_training import training_of
 from backscope.methods.activations import ACTIVATIONS, Activation, Linear, with_settings
-from backscope.methods.optimizers import optimizer_for
 from backscope.network.building import assembled
 from backscope.network.network import Network
 from backscope.network.shape import Shape
 
-_MODULES = {
-    name: each.torch for name, each in ACTIVATIONS.items() if each.torch and not each.linear
-}
 _WITHOUT_EFFECT = ("Identity", "Flatten")  # on rows of numbers
 _ON_LOGITS = {"CrossEntropyLoss": "softmax", "BCEWithLogitsLoss": "sigmoid"}
-
-
-@dataclass(frozen=True)
-class PyTorch:
-    options: dict[str, Any]
-
-    def worded(self, changes: Mapping[str, Any]) -> str | None:
-        words = []
-        for key, value in changes.items():
-            match key, value:
-                case "learning_rate", _:
-                    words.append(f"lr={value:g}")
-                case "optimizer", _:
-                    words.append(f"torch.optim.{optimizer_for(value).torch}")
-                case "weight_decay" | "batch_size" | "momentum", _:
-                    words += [f"{key}={value:g}"] if value or key != "momentum" else []
-                case "steps", _:
-                    words.append(f"{value:,} calls of optimizer.step()")
-                    if "schedule" in self.options:
-                        words.append("a T_max that spans them")
-                case "dropout", 0:
-                    words.append("no nn.Dropout")
-                case "layer_rates", ():
-                    words.append("one lr for all parameter groups")
-                case "warmup", 0:
-                    words.append("no LinearLR")
-                case "hidden", _:
-                    words.append(f"hidden nn.Linear layers with out_features {list(value)}")
-                case "activation", _ if value in _MODULES:
-                    words.append(f"nn.{_MODULES[value]}() between the layers")
-                case "frozen", _:
-                    words.append("model.requires_grad_(True)")
-                case "output", "linear":
-                    words.append("no activation after the last nn.Linear")
-                case "init", "glorot":
-                    words.append("nn.init.xavier_uniform_ on each weight, and zero biases")
-                case "scale", _:
-                    words.append("(x - x.mean(0)) / x.std(0), and likewise for numeric targets")
-                case _:
-                    return None
-        return f"in PyTorch: {', '.join(words)}"
 
 
 @checks_keywords
@@ -77,21 +33,34 @@ def from_torch(
     """
     nn = extra("torch", "torch").nn
     linears, activations, dropouts = list[Any](), list[Activation](), list[float]()
+    left_out: dict[str, str] = {}
     for module in _flattened(model, nn):
         if type(module) is nn.Linear:
             linears.append(module)
             activations.append(Linear())
             dropouts.append(0.0)
         elif type(module) is nn.Dropout:
-            if dropouts:  # one on the inputs has no match in training, and no effect on predicting
+            if dropouts:
                 dropouts[-1] += module.p * (1 - dropouts[-1])
+            elif module.p:
+                left_out["dropout on the inputs"] = "no nn.Dropout on the inputs"
         elif type(module) not in [getattr(nn, each) for each in _WITHOUT_EFFECT]:
             activation = _activation_of(module, nn)
             if activations[-1:] != [Linear()]:
                 raise InputError(f"Backscope cannot represent a {module} that follows no Linear.")
             activations[-1] = activation
+            if dropouts[-1] and type(module) not in (
+                nn.ReLU,
+                nn.LeakyReLU,
+            ):  # which commute with it
+                left_out["dropout before an activation"] = "any nn.Dropout after its activation"
     if not linears:
         raise InputError("The model has no Linear layer.")
+    if dropouts[-1]:
+        left_out["dropout on the outputs"] = "no nn.Dropout on the outputs"
+    ending = activations[-1]
+    if ending.shares_out and type(loss) is nn.BCELoss:
+        left_out["BCELoss after a softmax"] = "nn.CrossEntropyLoss, with no nn.Softmax at the end"
     if squash := _ON_LOGITS.get(type(loss).__name__):
         if not activations[-1].linear:
             raise InputError(
@@ -105,10 +74,11 @@ def from_torch(
     if [layer.shape[1] for layer in weights] != list(sizes[:-1]):
         raise InputError("The model's Linear layers do not fit together.")
     network = assembled(Shape(sizes, tuple(activations[:-1]), activations[-1]), weights, biases)
-    options = options_of(linears, optimizer, loss, scheduler)
+    training = training_of(linears, optimizer, loss, scheduler)
+    training.left_out |= left_out
     if any(dropouts[:-1]):
-        options["dropout"] = tuple(dropouts[:-1])
-    return replace(network, framework=PyTorch(options))
+        training.options["dropout"] = tuple(dropouts[:-1])
+    return replace(network, framework=PyTorch(training, network.shape, ending))
 
 
 def to_torch(model: Model) -> Any:
@@ -149,7 +119,7 @@ def _module_for(activation: Activation, nn: Any) -> Any:
 
 
 def _activation_of(module: Any, nn: Any) -> Activation:
-    known = {getattr(nn, kind): ACTIVATIONS[name] for name, kind in _MODULES.items()}
+    known = {getattr(nn, kind): ACTIVATIONS[name] for name, kind in MODULES.items()}
     usual = known.get(type(module))
     if usual is not None:
         theirs = {key: getattr(module, key) for key in usual.torch_settings}
@@ -164,7 +134,7 @@ def _activation_of(module: Any, nn: Any) -> Activation:
             return with_settings(type(usual), **own)
     raise InputError(
         f"Backscope cannot represent {module if usual else type(module).__name__}; it takes a "
-        f"Sequential of Linear, {', '.join(_MODULES.values())} and Dropout."
+        f"Sequential of Linear, {', '.join(MODULES.values())} and Dropout."
     )
 
 

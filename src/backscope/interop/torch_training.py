@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from backscope.errors import InputError
@@ -11,26 +12,66 @@ from backscope.methods.schedules import SCHEDULES
 from backscope.wording import listed
 
 _LOSS_SETTINGS = {"reduction": "mean", "label_smoothing": 0, "delta": 1, "beta": 1}
+# PyTorch's defaults, which are the only values that our optimizers have.
+_OPTIMIZER_SETTINGS = {
+    "betas": (0.9, 0.999),
+    "eps": 1e-8,
+    "alpha": 0.99,
+    "dampening": 0,
+    **dict.fromkeys(("amsgrad", "centered", "maximize"), False),
+}
+UNKNOWN_SCHEDULER = "the scheduler that changed its rate"
+UNEVEN_RATE = "a rate that differs between a layer's weights and its biases"
+UNEVEN_DECAY = "a weight decay that differs between groups"
+UNEVEN_MOMENTUM = "a momentum that differs between groups"
+
+Group = dict[str, Any]
 
 
-def options_of(linears: Sequence[Any], optimizer: Any, loss: Any, scheduler: Any) -> dict[str, Any]:
-    groups = optimizer.param_groups if optimizer is not None else []
-    stepped = {id(parameter) for group in groups for parameter in group["params"]}
-    frozen = tuple(
-        f"{kind}[{layer}]"
+@dataclass
+class Training:
+    options: dict[str, Any] = field(default_factory=dict)
+    absent: tuple[str, ...] = ()
+    # Each thing that the options cannot follow, and what they do in its place, if that is simple.
+    left_out: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)  # the same, for the optimizer's own
+
+
+def training_of(linears: Sequence[Any], optimizer: Any, loss: Any, scheduler: Any) -> Training:
+    parts = {
+        f"{kind}[{layer}]": part
         for layer, linear in enumerate(linears)
         for kind, part in (("weights", linear.weight), ("biases", linear.bias))
-        if part is None or not part.requires_grad or (stepped and id(part) not in stepped)
-    )
+    }
+    training = Training(absent=tuple(name for name, part in parts.items() if part is None))
+    present = {name: part for name, part in parts.items() if part is not None}
     # If all are switched off, that was done to predict, and says nothing of training.
-    options: dict[str, Any] = {} if len(frozen) == 2 * len(linears) else {"frozen": frozen}
-    if optimizer is not None:
-        options |= _of_optimizer(optimizer, linears, scheduler is not None)
-    if loss is not None:
-        options |= _of_loss(loss)
+    trained = {name: part for name, part in present.items() if part.requires_grad} or present
+    if optimizer is None:
+        training.left_out["the optimizer, which was not given"] = ""
+    else:
+        groups = _groups_of(trained, optimizer)
+        if not groups:
+            training.left_out["the optimizer's parameters, none of which the model trains"] = (
+                "model.parameters() given to the optimizer"
+            )
+            groups = dict.fromkeys(trained, optimizer.param_groups[0])
+        trained = {name: trained[name] for name in groups}
+        _read_optimizer(training, optimizer, groups)
+        _read_rates(training, groups, len(linears), scheduler is not None)
+        _read_decay(training, groups)
+    options = training.options
+    options["frozen"] = tuple(name for name in parts if name not in trained)
+    outputs = len(linears[-1].weight)
+    if outputs > 1 and type(loss).__name__ != "CrossEntropyLoss":
+        options["average_outputs"] = True
+    if loss is None:
+        training.left_out["the loss, which was not given"] = ""
+    else:
+        _read_loss(training, loss, outputs)
     if scheduler is not None:
         options |= _of_scheduler(scheduler, options.get("steps"))
-    return options
+    return training
 
 
 def _ours(what: str, given: Any, known: dict[str, str]) -> str:
@@ -39,44 +80,81 @@ def _ours(what: str, given: Any, known: dict[str, str]) -> str:
     return known[name]
 
 
-def _of_optimizer(optimizer: Any, linears: Sequence[Any], scheduled: bool) -> dict[str, Any]:
+def _groups_of(parts: dict[str, Any], optimizer: Any) -> dict[str, Group]:
+    """The group of each of these parameters that the optimizer steps."""
+    groups = {id(each): group for group in optimizer.param_groups for each in group["params"]}
+    return {name: groups[id(part)] for name, part in parts.items() if id(part) in groups}
+
+
+def _read_optimizer(training: Training, optimizer: Any, groups: dict[str, Group]) -> None:
     name = _ours("optimizer", optimizer, {each.torch: each.name for each in OPTIMIZERS})
-    first = optimizer.param_groups[0]
-    name = "adamw" if first.get("decoupled_weight_decay") else name
-    rates = {
-        id(parameter): _rate_of(group, scheduled)
-        for group in optimizer.param_groups
-        for parameter in group["params"]
-    }
-    rate = rates[id(first["params"][0])]
-    options: dict[str, Any] = {"optimizer": name, "learning_rate": rate}
+    first, options = next(iter(groups.values())), training.options
+    options["optimizer"] = "adamw" if first.get("decoupled_weight_decay") else name
     options |= {key: first[key] for key in ("momentum", "nesterov") if first.get(key)}
-    options["weight_decay"] = first["weight_decay"]
-    of_layers = [rates.get(id(each.weight), rate) for each in linears]
-    if len(set(of_layers)) > 1:
-        rate = options["learning_rate"] = max(of_layers)
-        options["layer_rates"] = tuple(each / rate for each in of_layers)
-    steps = [int(state["step"]) for state in optimizer.state.values() if "step" in state]
-    return options | ({"steps": max(steps)} if steps else {})
+    if steps := [int(state["step"]) for state in optimizer.state.values() if "step" in state]:
+        options["steps"] = max(steps)
+    for group in groups.values():
+        if any(group.get(key) != first.get(key) for key in ("momentum", "nesterov")):
+            training.left_out[UNEVEN_MOMENTUM] = ""
+        for key, usual in _OPTIMIZER_SETTINGS.items():
+            value = group.get(key, usual)
+            value = tuple(map(float, value)) if key == "betas" else value
+            if value != usual:
+                training.settings[key if value is True else f"{key}={value}"] = f"{key}={usual}"
 
 
-def _rate_of(group: dict[str, Any], scheduled: bool) -> float:
+def _read_rates(training: Training, groups: dict[str, Group], layers: int, scheduled: bool) -> None:
+    rates = {name: _rate_of(group, scheduled) for name, group in groups.items()}
+    by_layer = [
+        [rates[name] for name in (f"weights[{layer}]", f"biases[{layer}]") if name in rates]
+        for layer in range(layers)
+    ]
+    rate = training.options["learning_rate"] = max(each[0] for each in by_layer if each)
+    if any(each[0] != rate for each in by_layer if each):
+        training.options["layer_rates"] = tuple(
+            each[0] / rate if each else 1.0 for each in by_layer
+        )
+    if any(len(set(each)) > 1 for each in by_layer):
+        training.left_out[UNEVEN_RATE] = "the same lr for a layer's bias as for its weight"
+    if not scheduled and any("initial_lr" in group for group in groups.values()):
+        training.left_out[UNKNOWN_SCHEDULER] = "no scheduler, as the trial ran at a constant rate"
+
+
+def _rate_of(group: Group, scheduled: bool) -> float:
     """If a scheduler that we were not given has changed it, the mean of its first and last."""
-    first, last = float(group.get("initial_lr", group["lr"])), float(group["lr"])
+    last = float(group["lr"])
+    first = float(group.get("initial_lr", last))
     return first if scheduled else (first + last) / 2
 
 
-def _of_loss(loss: Any) -> dict[str, Any]:
+def _read_decay(training: Training, groups: dict[str, Group]) -> None:
+    weights, biases = (
+        {float(group["weight_decay"]) for name, group in groups.items() if name.startswith(kind)}
+        for kind in ("weights", "biases")
+    )
+    decay = training.options["weight_decay"] = max(weights or biases)
+    if decay and biases == {0}:
+        training.options["decay_biases"], biases = False, set()
+    if len(weights | biases) > 1:
+        training.left_out[UNEVEN_DECAY] = ""
+
+
+def _read_loss(training: Training, loss: Any, outputs: int) -> None:
     known = {module: each.name for each in LOSSES.values() for module in each.torch}
-    options: dict[str, Any] = {"loss": _ours("loss", loss, known)}
+    training.options["loss"] = _ours("loss", loss, known)
     for setting, ours in _LOSS_SETTINGS.items():
         if getattr(loss, setting, ours) != ours:
             raise InputError(f"Backscope's loss has {setting}={ours!r}; leave the loss out.")
-    if (positive := getattr(loss, "pos_weight", None)) is not None and positive.numel() == 1:
-        options["class_weight"] = 1.0, float(positive)
-    elif hasattr(loss, "ignore_index") and loss.weight is not None:  # its weights are by class
-        options["class_weight"] = tuple(loss.weight.tolist())
-    return options
+    weight, positive = (getattr(loss, name, None) for name in ("weight", "pos_weight"))
+    if weight is None and positive is None:
+        return
+    if hasattr(loss, "ignore_index"):  # its weights are by class
+        training.options["class_weight"] = tuple(loss.weight.tolist())
+    elif outputs == 1 and all(each is None or each.numel() == 1 for each in (weight, positive)):
+        both, more = (1.0 if each is None else float(each) for each in (weight, positive))
+        training.options["class_weight"] = both, both * more
+    else:
+        training.left_out["the loss's weights"] = "no weights in the loss"
 
 
 def _of_scheduler(scheduler: Any, steps: int | None) -> dict[str, Any]:

@@ -24,11 +24,30 @@ class Framework(Protocol):
     """Another library, from which a network came."""
 
     @property
+    def name(self) -> str:
+        """As its makers write it."""
+
+    @property
     def options(self) -> dict[str, Any]:
         """How the network was trained there, as far as that is known, in `train`'s words."""
 
-    def worded(self, changes: Mapping[str, Any]) -> str | None:
-        """A remedy's changes as that library's own settings; None if it has no such thing."""
+    @property
+    def init(self) -> str:
+        """Our name for the way in which that library draws a start by default."""
+
+    @property
+    def absent(self) -> tuple[str, ...]:
+        """The parameters that the model does not have. Here they are frozen at zero."""
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """Each thing about its training that `options` cannot follow or was not told, in words."""
+
+    def worded(self, changes: Mapping[str, Any], rows: int) -> str | None:
+        """What to do there to train on `rows` rows as `options` with these changes would here.
+
+        None if that library has no such thing.
+        """
 
 
 @dataclass(frozen=True, eq=False, repr=False)
