@@ -389,7 +389,9 @@ def test_following_the_advice_in_scikit_learn_gives_our_trial(way, changes):
     model = train(regressor(solver="sgd", alpha=3, beta_1=0.5, **settings))
     framework = bs.from_sklearn(model).framework
     trial = bs.train(start_of(model, Y), DATA, **overridden(framework.options, changes))
-    theirs = bs.from_sklearn(obeyed(model, framework.worded(changes, ROWS)))
+    told = framework.worded(changes, ROWS)
+    assert ("partial_fit" in told) == ("partial" in way or "chunks" in way)
+    theirs = bs.from_sklearn(obeyed(model, told))
     assert theirs.framework.options["steps"] == trial.steps
     assert_alike(theirs, trial.network, 1e-4 if "adam" in changes.values() else 1e-6)
 
