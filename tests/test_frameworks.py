@@ -364,7 +364,7 @@ def obeyed(model, told):
     keywords = told.removeprefix("in scikit-learn: ").split("; ")[0]
     fresh = needs("sklearn.base").clone(model)
     fresh.set_params(**eval(f"dict({keywords})") if "=" in keywords else {})
-    if not (calls := re.search(r"(\d+) calls of partial_fit, each on (\d*)", told)):
+    if not (calls := re.search(r"(\d+) calls? of partial_fit, each on (\d*)", told)):
         return fresh.fit(X, Y)
     size = int(calls[2] or ROWS)
     for first in np.arange(int(calls[1])) * size % ROWS:

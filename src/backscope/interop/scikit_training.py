@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from backscope.methods.activations import ACTIVATIONS
 from backscope.training.options import overridden
+from backscope.wording import counted
 
 _THEIRS = {name: each.sklearn for name, each in ACTIVATIONS.items() if each.sklearn}
 _AUTO_BATCH, _USUAL_ALPHA = 200, 1e-4
@@ -104,7 +105,7 @@ class ScikitLearn:
         passes = max(math.ceil(trial["steps"] / math.ceil(seen / batch)), 1)
         if self.chunk:
             each = "all the rows" if seen == rows else f"{seen:,} rows"
-            return wanted, f"{passes:,} calls of partial_fit, each on {each}"
+            return wanted, f"{counted(passes, 'call')} of partial_fit, each on {each}"
         stopped = self.settings["max_iter"] != passes
         wanted["max_iter"] = passes
         # Or else `tol` could end it sooner than the trial.
