@@ -43,7 +43,7 @@ def test_examples_are_listed(capsys):
 def test_a_file_is_fitted_with_no_options_and_nothing_is_overwritten(capsys):
     first = answer(capsys, "train", "vee.csv", "--no-pictures")
     second = answer(capsys, "train", "vee.csv", "--no-pictures", "--hidden", "3", "4")
-    assert first["network"] == "6-neuron hinge network"
+    assert first["network"] == "1-6-1 relu network"
     assert bs.load(first["files"][0]).network.predict([2, 32]) == pytest.approx(
         [1e-5, 2e-5], rel=0.01
     )

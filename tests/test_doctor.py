@@ -75,7 +75,7 @@ def test_reported_failures_get_the_right_cause_and_a_fix(case):
         (bs.mlp([1, 12, 1]), {"steps": 20}, "unfinished"),
         (bs.mlp([1, 12, 1], activation="linear"), {}, "too-small"),
         (bs.hinge(1), {}, "too-small"),
-        (bs.mlp([1, 12, 1]), {"steps": 3_000, "weight_decay": 1.0}, "too-small"),
+        (bs.mlp([1, 12, 1]), {"steps": 3_000, "weight_decay": 1.0}, "over-regularised"),
         (
             bs.mlp([1, 12, 1]),
             {"steps": 3_000, "optimizer": "sgd", "learning_rate": 3},
@@ -92,7 +92,7 @@ def test_other_causes(shape, options, kind):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("shape", [bs.hinge(4), bs.mlp([1, 10, 1])], ids=str)
 def test_a_fit_as_good_as_the_noise_allows_is_healthy(shape, seed):
-    data = bs.sample(["abs(x - 2)", "0"][seed % 2], points=40 * (seed + 1), noise=0.4, seed=seed)
+    data = bs.sample(["abs(x - 2)", "x"][seed % 2], points=40 * (seed + 1), noise=0.4, seed=seed)
     assert bs.diagnose(bs.train(shape, data)).healthy
 
 

@@ -1,5 +1,7 @@
 """Runs: replay, endings, defaults and bad input."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -136,8 +138,8 @@ def test_defaults_classify(labels):
 
 
 @pytest.mark.parametrize("neurons", [30, 31, 100])
-def test_more_hinge_neurons_never_fit_worse_by_default(neurons):
-    run = bs.train(bs.hinge(neurons), bs.sample("sin(20*x)"))
+def test_more_hinge_neurons_never_fit_worse_from_a_fitted_start(neurons):
+    run = bs.train(bs.hinge(neurons, init="fitted"), bs.sample("sin(20*x)"))
     assert run.loss < 0.012 * run.task.constant_loss
 
 
@@ -214,3 +216,9 @@ def test_replays_of_long_data_do_not_disturb_each_other():
         for index, machine in enumerate(machines):
             machine.advance([step])
             np.testing.assert_array_equal(machine.parameters, runs[index // 2].at(step).parameters)
+
+
+def test_a_pickled_run_replays_to_the_same_bits():
+    run = bs.train(bs.mlp([1, 3, 1]), CURVE, optimizer="sgd", steps=100)
+    copy = pickle.loads(pickle.dumps(run))
+    np.testing.assert_array_equal(copy.at(37).parameters, run.at(37).parameters)

@@ -104,13 +104,17 @@ class Net:
     output: str | None = None
     "The output layer's activation; softmax is also offered."
     init: str | None = None
-    "fitted, spread, random, glorot, he, normal, uniform or zeros."
+    "searched, fitted, spread, random, glorot, he, normal, uniform, zeros, pytorch or scikit-learn."
     init_size: float | None = None
     "The deviation for normal, or the bound for uniform."
     output_bias: bool | None = None
     "Whether a hinge network has one."
     start: Path | None = None
     "A saved run, whose starting weights are used."
+
+    def chosen(self) -> bool:
+        """Whether nothing was said of it, so that `train` may choose by trials."""
+        return not given(self)
 
     def suited_to(self, data: bs.Data) -> bs.Shape | bs.Network:
         from backscope.network.binding import shape_for

@@ -20,7 +20,7 @@ def train(
 ) -> None:
     """Train a network on a table or a formula, tell its story and draw it."""
     data = data_from(file, columns, formula)
-    network = net.suited_to(data)
+    network = None if net.chosen() else net.suited_to(data)
     folder = writing.folder("formula" if file is None else Path(file).stem.lstrip("-") or "input")
     with Output(writing.json, file, net.start) as output:
         options = given(training)

@@ -10,6 +10,7 @@ from backscope.doctor.remedies import Remedy
 from backscope.doctor.trials import Trial
 from backscope.training.run import Run
 from backscope.training.script import script
+from backscope.training.validation import has_unseen_rows
 from backscope.wording import Printable, Table, number
 
 _MOST_ROWS = 14
@@ -23,6 +24,8 @@ class Cure(Printable):
     run, after: the best run, and its diagnosis if it is a new one.
     remedy, advice, python: the change, the change in words, and the code that makes `run`.
     repaired: whether the remedy made it healthy.
+    errors: on unseen rows, before and after, as shares of a constant answer's.
+    confirmed: whether the unchanged control showed the fault. If not, nothing counts as repaired.
     trials: each remedy's errors over fresh seeds, the control first.
 
     >>> import backscope as bs
@@ -37,11 +40,14 @@ class Cure(Printable):
     remedy: Remedy | None = None
     after: Diagnosis | None = None
     trials: tuple[Trial, ...] = ()
+    advice: str = ""
+    errors: tuple[float, float] | None = None
+    confirmed: bool = True
 
     @property
     def repaired(self) -> bool:
         """Whether a remedy made the run healthy, and not only better."""
-        return self.after is not None and self.after.healthy
+        return self.confirmed and self.after is not None and self.after.healthy
 
     @cached_property
     def python(self) -> str:
@@ -49,30 +55,30 @@ class Cure(Printable):
         return script(self.run, "cure.run")
 
     @property
-    def advice(self) -> str:
-        """The remedy, in the settings of the library that the network came from."""
-        framework = self.before.network.framework
-        if self.remedy is None or framework is None:
-            return self.remedy.name if self.remedy else ""
-        # Where the library did not say how it trained, the recipe that was tried is part of it.
-        tried = ("optimizer", "learning_rate", "batch_size", "steps")
-        assumed = () if "learning_rate" in framework.options else tried
-        changes = {name: getattr(self.run.recipe, name) for name in assumed}
-        own = framework.worded({**self.remedy.changes, **changes}, len(self.run.task.training))
-        return f"{self.remedy.name} ({own})"
-
-    @property
     def outcome(self) -> str:
         if self.diagnosis.healthy:
             return "There is nothing to repair."
-        if self.remedy is None:
+        if not self.trials:
+            return "No change to the training would mend this, so the run is returned as it was."
+        if self.remedy is None or self.errors is None:
             return "Nothing that was tried helped, so the run is returned as it was."
-        losses = "loss", self.before.loss, self.run.loss
-        if "overfitting" in self.diagnosis.kinds and self.before.held_out_loss:
-            losses = "held-out loss", self.before.held_out_loss, self.run.held_out_loss or 0.0
+        if not self.confirmed:
+            return (
+                "Not repaired, since the fault does not show here even with no change. All that "
+                f"is known is that this trains well here: {self.advice}."
+            )
         opening = "Repaired" if self.repaired else "Improved, but not fully repaired"
-        name, was, now = losses
-        text = f"{opening}: {self.advice}. The {name} goes from {number(was)} to {number(now)}."
+        was, now = map(percent, self.errors)
+        text = f"{opening}: {self.advice}. "
+        if self.run.recipe.class_weight != self.before.recipe.class_weight:
+            return text + (
+                f"With every class counting alike, the error on unseen rows goes from {was} to "
+                f"{now}. The price is more mistakes on the common classes, and probabilities that "
+                "overstate the rare ones."
+            )
+        where = " on unseen rows" if has_unseen_rows(self.before.task) else ""
+        text += f"The error{where} goes from {was} to {now}, and the loss from "
+        text += f"{number(self.before.loss)} to {number(self.run.loss)}."
         working = [trial.remedy for trial in self.trials[1:] if trial.works]
         least = min(working, key=lambda remedy: remedy.size, default=self.remedy)
         if least.size < self.remedy.size:
@@ -86,13 +92,16 @@ class Cure(Printable):
             "remedy": self.advice or None,
             "loss_before": self.before.loss,
             "loss": self.run.loss,
+            "unseen_errors": self.errors,
             "trials": [trial.facts() for trial in self.trials],
             "python": self.python,
         }
 
     def blocks(self) -> list[str | Table]:
-        findings = tuple(replace(each, advice="") for each in self.diagnosis.findings)
-        blocks = replace(self.diagnosis, findings=findings).blocks()  # the trials know better
+        findings = self.diagnosis.findings
+        if self.trials and self.confirmed:  # they know better than the advice
+            findings = tuple(replace(each, advice="") for each in findings)
+        blocks = replace(self.diagnosis, findings=findings).blocks()
         if self.trials:
             control, *rest = self.trials
             rest.sort(key=lambda trial: (-trial.success_rate, trial.remedy.size, trial.error))
@@ -102,6 +111,6 @@ class Cure(Printable):
             ]
             if len(self.trials) > _MOST_ROWS:
                 rows.append([f"{len(self.trials) - _MOST_ROWS} more", "", ""])
-            blocks.append(Table(["trial", "seeds that work", "median error"], rows))
+            blocks.append(Table(["trial", "seeds that work", "median unseen error"], rows))
         code = self.remedy and not self.before.network.framework and len(self.python) < 2_000
         return [*blocks, self.outcome, *([textwrap.indent(self.python, "    ")] if code else [])]

@@ -21,6 +21,12 @@ Kind = Literal[
     "unreachable-targets",
     "too-small",
     "overfitting",
+    "over-regularised",
+    "untrained-parameters",
+    "class-ignored",
+    "no-signal",
+    "not-reproduced",
+    "unexplained",
 ]
 
 
@@ -28,7 +34,7 @@ Kind = Literal[
 class Finding:
     """One fault of a run. Layers and neurons count from 0, but in the explanation from 1.
 
-    kind, explanation, advice: its name, what it means here, and what to try.
+    kind, explanation, advice: its name, what it means here, and a remedy that was tried.
     evidence: the numbers that show it, by name.
     since: the step at which it began; None without a recorded history.
     layers, neurons: where it is. The neurons are of the first of those layers.
@@ -66,7 +72,7 @@ class Diagnosis(Printable):
 
     healthy, verdict: the answer, and a sentence that gives it.
     findings, kinds: each `Finding` and its kind, the root cause first.
-    evidence: the numbers behind the verdict, by name.
+    evidence: the numbers behind the verdict, by name. `error` and `accuracy` are for unseen rows.
 
     >>> import backscope as bs
     >>> bs.diagnose(bs.example("stuck")).kinds[0]

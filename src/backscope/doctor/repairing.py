@@ -1,33 +1,25 @@
-"""`repair`: try remedies, alone and then combined, and keep the smallest that works."""
+"""`repair`: search for remedies, and keep the smallest that holds on unseen rows."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import partial
 from typing import Unpack
 
 import numpy as np
 
 from backscope.data.dataset import Data
 from backscope.doctor.case import Case
-from backscope.doctor.criterion import HealthCriterion
 from backscope.doctor.cure import Cure
-from backscope.doctor.diagnosing import examine
-from backscope.doctor.findings import Diagnosis
-from backscope.doctor.overfitting import overfitting
-from backscope.doctor.remedies import Remedy, companions, remedies_for
-from backscope.doctor.surgery import with_neurons_moved
-from backscope.doctor.trials import Trial, seeded, try_out
+from backscope.doctor.diagnosing import diagnosis_of, examine
+from backscope.doctor.examination import Examination
+from backscope.doctor.searching import Search
+from backscope.doctor.thresholds import REPAIR_SECONDS
+from backscope.doctor.trials import Trial
 from backscope.network.network import Network
-from backscope.sweeps.sweeping import cores
-from backscope.training.options import Options, is_regularised, takes_options
+from backscope.training.options import Options, takes_options
 from backscope.training.recording import Progress, run_task
 from backscope.training.run import Run
 
-_SECONDS = 7.0  # of estimated work; the clock is never read
-_ROUNDS, _MOST_CHECKED = 5, 8
-_OPTIMAL = 1.005  # a hinge network's loss over that of the best broken line
-CONTROL = Remedy("no change (the control)", {}, 0)
+_MOST_CHECKED = 5  # candidates that are trained in full and examined
+_OPTIMAL = 1.005  # a hinge network's error over that of the best broken line
+_EXACT = 1e-12  # an error that is only rounding
 
 
 @takes_options
@@ -41,7 +33,7 @@ def repair(
 ) -> Cure:
     """Diagnose a run, and train the remedies that fit over fresh seeds.
 
-    The result's `run` is never worse than the original, and does not overfit.
+    The result's `run` is the original, unless another does better on unseen rows.
 
     run, data, good_enough: as for `diagnose`.
     progress: called now and then with the work done and the most that there will be.
@@ -51,128 +43,67 @@ def repair(
     >>> cure.repaired, bs.diagnose(cure.run).healthy
     (True, True)
     """
-    criterion = HealthCriterion(Case.of(run, data, options), good_enough)
-    before, diagnosis = criterion.case.run, examine(criterion)
-    if diagnosis.healthy:
-        return Cure(before, diagnosis, before)
-    trials = _search(criterion, diagnosis, progress)
-    for trial, seed in _candidates(criterion, trials[1:]):
-        if better := _confirmed(criterion, trial, seed):
-            after = examine(HealthCriterion(Case.of(better, None, {}), good_enough))
-            return Cure(
-                before, diagnosis, better, trial.remedy.lasting(trial.steps), after, tuple(trials)
-            )
-    return Cure(before, diagnosis, before, trials=tuple(trials))
-
-
-def _search(
-    criterion: HealthCriterion, diagnosis: Diagnosis, progress: Progress | None
-) -> list[Trial]:
-    """Each round adds one more change to the two most promising trials of the last."""
-    case, trials = criterion.case, list[Trial]()
-    singles = [each for finding in diagnosis.findings for each in remedies_for(case, finding)]
-    waiting = [CONTROL, *singles, *_operations(criterion, diagnosis)]
-    extras = [] if criterion.overfit else companions(case)
-    criterion.baselines.same, criterion.baselines.roomier  # noqa: B018 - trained once, before the threads
-    with ThreadPoolExecutor(cores()) as pool:
-        for round_ in range(1, _ROUNDS + 1):
-            tried = {_key(trial.remedy) for trial in trials}
-            fresh = list({_key(each): each for each in waiting if _key(each) not in tried}.values())
-            for first in range(0, len(fresh), 4):
-                spent = sum(trial.work for trial in trials)
-                if progress:
-                    progress(int(1000 * spent), int(1000 * _SECONDS))
-                if spent > _SECONDS * min(1, 0.25 + 0.2 * round_):
-                    break
-                trials += pool.map(partial(try_out, criterion), fresh[first : first + 4])
-            if any(trial.works for trial in trials[1:]):
+    exam = examine(Case.of(run, data, options), good_enough)
+    before = exam.case.run
+    if not exam.found:
+        return Cure(before, diagnosis_of(exam), before)
+    search = Search(exam)
+    search.run(REPAIR_SECONDS, thorough=True, progress=progress)
+    diagnosis, trials = diagnosis_of(exam, search), tuple(search.trials)
+    gains = []
+    for trial, seed in _candidates(search)[:_MOST_CHECKED]:
+        task = exam.case.changed({**trial.remedy.changes, "steps": trial.steps}, seed, in_full=True)
+        after = examine(Case.of(run_task(task), None, {}), good_enough)
+        if _is_a_gain(search, after):
+            gains.append((trial, after))
+            if not after.found or not trial.successes[seed]:
                 break
-            leaders = sorted(trials[1:], key=lambda t: (-t.success_rate, t.error, t.remedy.size))
-            bases = [trial.remedy for trial in leaders if "start" not in trial.remedy.changes][:2]
-            waiting = [a + b for b in extras + singles for a in bases if a.goes_with(b)]
-            if round_ == 1 and extras:
-                waiting = [*_fresh_starts(case, singles), *waiting]
-    return trials
+    if not gains:
+        return Cure(before, diagnosis, before, trials=trials)
+    trial, after = min(gains, key=lambda gain: bool(gain[1].found))
+    # Another library's run is only known through our control, which has to fail as it did.
+    confirmed = exam.case.recorded or (exam.reproduced and not trials[0].works)
+    errors = search.standard.own.error, after.standard.own.error
+    advice = trial.remedy.worded(exam.case)
+    return Cure(
+        before, diagnosis, after.case.run, trial.remedy, diagnosis_of(after), trials, advice,
+        errors, confirmed,
+    )  # fmt: skip
 
 
-def _key(remedy: Remedy) -> str:
-    return remedy.name if "start" in remedy.changes else repr(sorted(remedy.changes.items()))
-
-
-def _operations(criterion: HealthCriterion, diagnosis: Diagnosis) -> Iterator[Remedy]:
-    """Remedies that give the run other starting weights, chosen for its data."""
-    case = criterion.case
-    if case.network.framework or criterion.overfit:
-        return
-    if {"dead-neurons", "coalesced-neurons", "local-minimum"} & set(diagnosis.kinds):
-        moved = with_neurons_moved(case)
-        yield Remedy("move a wasted neuron to where the error is", {"start": moved}, 1.3)
-    # So gentle a rate would only hide a regulariser, by leaving it no time to act.
-    if criterion.baselines.solvable and not is_regularised(vars(case.task.recipe)):
-        best = criterion.baselines.same[0].network
-        # Gentle enough for these weights, which can be large, to stay where they are.
-        curvature = 2 * (best.parameters**2).sum() + 8 * best.sizes[1]
-        gently = {"optimizer": "sgd", "momentum": 0.0, "batch_size": len(case.task.training)}
-        gently |= {"learning_rate": float(f"{0.01 / curvature:.1g}"), "steps": 100}
-        yield Remedy("start from the best broken line", {"start": best, **gently}, 3.5)
-
-
-def _fresh_starts(case: Case, singles: list[Remedy]) -> list[Remedy]:
-    """Settings that suit most things, for when one change at a time gets nowhere."""
-    steps = max(10_000, case.steps)
-    changes = {"scale": True, "optimizer": "adam", "learning_rate": 0.01, "momentum": 0.0}
-    changes |= {"batch_size": 32, "steps": steps, "init": "glorot"}
-    if not case.network.framework:
-        changes |= {"init": "fitted" if case.shape.hinge else "random", "halving": 2_000}
-    afresh = Remedy(f"start afresh with adam on scaled data for {steps:,} steps", changes, 4)
-    reshaping = {"hidden", "activation", "output", "output_bias"}
-    return [afresh, *(each + afresh for each in singles if each.changes.keys() <= reshaping)]
-
-
-def _candidates(criterion: HealthCriterion, trials: list[Trial]) -> list[tuple[Trial, int]]:
+def _candidates(search: Search) -> list[tuple[Trial, int]]:
     """Each trial's best seed: reliable remedies by size, then any success, then any gain."""
-    goal = np.inf
-    if criterion.baselines.solvable and not criterion.overfit and criterion.good_enough is None:
-        # Where noise sets a floor, "healthy" is a wide band, and the optimum is known.
-        optimum, roomy = (
-            criterion.baselines.same[0].relative_errors.mean(),
-            len(criterion.case.data) >= 50,
-        )
-        goal = np.inf if optimum < 1e-12 and roomy else _OPTIMAL * optimum + 1e-12
-    ranked = []
-    for trial in trials:
+    goal, ranked = _goal(search), []
+    for trial in search.trials[1:]:
         seeds = [seed for seed, repeatable in enumerate(trial.repeatable) if repeatable]
-        good = [seed for seed in seeds if trial.successes[seed] and trial.errors[seed] <= goal]
-        seed = good[0] if good else min(seeds, key=trial.errors.__getitem__)
+        good = [s for s in seeds if trial.successes[s] and trial.training_errors[s] <= goal]
+        seed = (
+            good[0] if good else min(seeds, key=lambda s: (not trial.successes[s], trial.errors[s]))
+        )
         if good:
             rank = (0, trial.remedy.size) if trial.works else (1, -trial.success_rate)
         else:
             rank = (2 if trial.successes[seed] else 3, trial.errors[seed])
         ranked.append(((*rank, -trial.success_rate), trial, seed))
-    ranked.sort(key=lambda each: each[0])
-    return [(trial, seed) for _, trial, seed in ranked[:_MOST_CHECKED]]
+    return [(trial, seed) for _, trial, seed in sorted(ranked, key=lambda each: each[0])]
 
 
-def _confirmed(criterion: HealthCriterion, trial: Trial, seed: int) -> Run | None:
-    """The trial as a full run on all the user's data, if it is a real gain."""
-    case = criterion.case
-    net, changes = seeded(criterion, trial.remedy, seed)
-    task = case.retask(net, case.task.data, **changes | {"steps": trial.steps})
-    run = run_task(task)
+def _goal(search: Search) -> float:
+    """Where noise makes "healthy" a wide band and the optimum is known, a repair aims for that."""
+    standard = search.standard
+    if not standard.baselines.solvable or standard.good_enough is not None:
+        return np.inf
+    optimum = standard.baselines.same.training_error
+    return _OPTIMAL * optimum if optimum > _EXACT else np.inf
+
+
+def _is_a_gain(search: Search, after: Examination) -> bool:
+    standard, before, run = search.standard, search.case.run, after.case.run
     if run.ended == "diverged":
-        return None
-    was, now = case.run.held_out_loss, run.held_out_loss
-    if (
-        was is not None
-        and now is not None
-        and now > was
-        and (criterion.overfit or now > 1.02 * was)
-    ):
-        return None
-    if criterion.overfit:
-        with np.errstate(all="ignore"):
-            return run if was is not None or criterion.graded(run.network)[1] else None
-    if not run.loss < 0.99 * case.run.loss and case.run.ended != "diverged":
-        return None
-    again = replace(case, run=run, task=task, steps=run.steps, recorded=True, known_recipe=True)
-    return None if overfitting(again, criterion.baselines) else run
+        return False
+    if not standard.case.balanced and (run.held_out_loss or 0) > (before.held_out_loss or np.inf):
+        return False
+    if standard.good_enough is not None and run.loss <= standard.good_enough < before.loss:
+        return True
+    was, now = standard.own, after.standard.own
+    return now.beats(was, standard.margin if after.found else 0)

@@ -6,6 +6,11 @@ from backscope.arrays import Floats
 from backscope.doctor.case import Case
 from backscope.network.network import Network
 
+_RAMPS = 64  # that are tried for each neuron
+_NUDGE = 0.01  # so that a ramp fires on the row that it passes through
+_OUTGOING = 0.1  # the size of a moved neuron's weights to another hidden layer
+_RIDGE = 1e-6  # for each row, so that a ramp which adds nothing new is not divided by zero
+
 
 def with_neurons_moved(case: Case) -> Network:
     """The run's last network, computing the same, with dead and doubled neurons put to new use."""
@@ -38,7 +43,7 @@ def with_neurons_moved(case: Case) -> Network:
             weights[layer][unit], biases[layer][unit] = turn[:-1], turn[-1]
             known = np.c_[known, np.maximum(feeding @ turn[:-1] + turn[-1], 0)]
             if layer < len(shape.hidden) - 1:
-                weights[layer + 1][:, unit] = rng.normal(0, 0.1, len(weights[layer + 1]))
+                weights[layer + 1][:, unit] = rng.normal(0, _OUTGOING, len(weights[layer + 1]))
     return case.network.with_parameters(
         np.where(case.task.free, parameters, case.network.parameters)
     )
@@ -48,10 +53,10 @@ def _best_turn(
     x: Floats, residuals: Floats, known: Floats, hinge: bool, rng: np.random.Generator
 ) -> Floats:
     """Of many ramps through rows of `x`, the one that best explains what `known` cannot."""
-    count, size = 64, np.sqrt(x.var(axis=0).sum()) or 1.0
+    count, size = _RAMPS, np.sqrt(x.var(axis=0).sum()) or 1.0
     directions = np.ones((count, 1)) if hinge else rng.normal(size=(count, x.shape[1])) / size
-    offsets = -(directions * x[rng.integers(len(x), size=count)]).sum(axis=1) + 0.01
+    offsets = -(directions * x[rng.integers(len(x), size=count)]).sum(axis=1) + _NUDGE
     ramps = np.maximum(x @ directions.T + offsets, 0)
     novel = ramps - known @ np.linalg.lstsq(known, ramps, rcond=1e-8)[0]
-    gains = ((residuals.T @ novel) ** 2).sum(axis=0) / ((novel**2).sum(axis=0) + 1e-6 * len(x))
+    gains = ((residuals.T @ novel) ** 2).sum(axis=0) / ((novel**2).sum(axis=0) + _RIDGE * len(x))
     return np.append(directions[gains.argmax()], offsets[gains.argmax()])

@@ -1,21 +1,22 @@
-"""Trying a remedy over fresh seeds."""
+"""Trying a remedy over fresh seeds, and judging each on unseen rows."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from backscope.doctor.criterion import HealthCriterion
+from backscope.doctor.case import Case
 from backscope.doctor.remedies import Remedy
-from backscope.network.network import Network
-from backscope.network.shape import Shape
+from backscope.doctor.standard import Standard
+from backscope.doctor.thresholds import RELIABLE, SEED_SECONDS
 from backscope.training.cost import affordable, step_seconds
 from backscope.training.descent import Descent
-from backscope.training.task import Task
 
 SEEDS = 8
-_SECONDS = 0.5  # for all of a remedy's seeds
-_RELIABLE = 0.75
+_FEWEST_SEEDS = 4  # where each is dear; and a remedy that fails on all of these is given up
+_SEEDS_SECONDS = 0.4  # for all of a remedy's seeds, unless that would leave too few
+_SEARCH = 0.05  # seconds to search for one start
+_OVERHEAD = 0.002  # seconds to set up and measure one training
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +25,16 @@ class Trial:
 
     remedy: Remedy
     steps: int
-    errors: tuple[float, ...]  # for each seed, over the targets' variance
+    best_step: int  # for unseen rows
+    errors: tuple[float, ...]  # for each seed, on unseen rows, over a constant answer's
+    training_errors: tuple[float, ...]
     successes: tuple[bool, ...]
     repeatable: tuple[bool, ...]  # whether `train` can make that seed's run from the user's data
     work: float  # about the seconds that it cost
 
     @property
     def name(self) -> str:
-        return self.remedy.lasting(self.steps).name
+        return self.remedy.name
 
     @property
     def success_rate(self) -> float:
@@ -39,7 +42,13 @@ class Trial:
 
     @property
     def works(self) -> bool:
-        return self.success_rate >= _RELIABLE
+        """The user's own seed has to succeed too, or the credit might go to the other starts."""
+        return self.success_rate >= RELIABLE and self.successes[0]
+
+    @property
+    def overfits(self) -> bool:
+        """Whether it fails, and was better for unseen rows much earlier."""
+        return not self.works and self.best_step < self.steps / 2
 
     @property
     def error(self) -> float:
@@ -51,39 +60,42 @@ class Trial:
         return {"remedy": self.name, "changes": changes, **counts, "median_error": self.error}
 
 
-def seeded(
-    criterion: HealthCriterion, remedy: Remedy, seed: int
-) -> tuple[Shape | Network, dict[str, Any]]:
-    """The remedy's network and changed options, for one seed."""
-    net, changes = remedy.applied(criterion.case)
-    recipe = criterion.case.task.recipe
-    seeds = {"start_seed": recipe.start_seed + seed, "order_seed": recipe.order_seed + seed}
-    return net, changes | seeds
-
-
-def try_out(criterion: HealthCriterion, remedy: Remedy) -> Trial:
-    case = criterion.case
-
-    def task_for(seed: int) -> Task:
-        net, changes = seeded(criterion, remedy, seed)
-        return case.retask(net, **changes)
-
-    first = task_for(0)
-    drawn = isinstance(seeded(criterion, remedy, 0)[0], Shape)
-    drawn = drawn and not (first.start.shape.hinge and first.start.shape.init == "zeros")
-    steps = affordable(first, remedy.changes.get("steps", case.steps), _SECONDS / 3)
-    seeds = min(SEEDS, max(3, affordable(first, np.inf, _SECONDS) // steps))
+def try_out(case: Case, standard: Standard, remedy: Remedy) -> Trial:
+    yardstick, first = standard.yardstick, case.changed(remedy.changes)
+    meant = remedy.changes.get("steps", case.steps)
+    steps = affordable(first, meant, SEED_SECONDS)
+    if steps < meant:
+        remedy = remedy.lasting(steps)
+        first = case.changed(remedy.changes)
+    drawn = case.draws(remedy.changes) and first.start.shape.init != "zeros"
+    seeds = int(np.clip(affordable(first, np.inf, _SEEDS_SECONDS) // steps, _FEWEST_SEEDS, SEEDS))
     if not (drawn or first.batches > 1 or first.uses_order_seed):
         seeds = 1  # with nothing random, once is enough
-    networks, repeatable = [], []
+    cyclic = not (drawn or first.recipe.shuffle)
+    scores, hopeful = [], False
     for seed in range(seeds):
-        task = task_for(seed) if seed else first
-        cyclic = seed > 0 and not drawn and not task.recipe.shuffle
-        if cyclic:  # the same way of cycling, through the rows in another order
-            order = np.random.default_rng(seed).permutation(len(task.training))
-            task = task.on(task.training[order])
-        networks.append(Descent(task).advance(steps).network)
-        repeatable.append(not cyclic)
-    errors, successes = zip(*map(criterion.graded, networks), strict=True)
-    work = seeds * (steps * step_seconds(first) + 0.001)
-    return Trial(remedy, steps, errors, successes, tuple(repeatable), work)
+        task = case.changed(remedy.changes, seed) if seed else first
+        if cyclic and seed:  # the same way of cycling, through the rows in another order
+            task = task.on(
+                task.training[np.random.default_rng(seed).permutation(len(task.training))]
+            )
+        scores.append(yardstick.score(remedy.name, Descent(task).advance(steps).network))
+        hopeful = hopeful or standard.accepts(scores[-1])
+        if len(scores) == _FEWEST_SEEDS and not hopeful:
+            break
+    trainings, best_step = len(scores), steps
+    if min(each.error for each in scores) < standard.own.error:  # or it is no gain, seen or unseen
+        optimism, best_step = standard.optimism(first, steps)
+        scores = [yardstick.with_optimism(each, optimism) for each in scores]
+        trainings += len(yardstick.folds)
+    searches = len(scores) * (drawn and first.start.shape.init == "searched")
+    return Trial(
+        remedy,
+        steps,
+        best_step,
+        tuple(each.error for each in scores),
+        tuple(each.training_error for each in scores),
+        tuple(map(standard.accepts, scores)),
+        tuple(not (cyclic and seed) for seed in range(len(scores))),
+        trainings * (steps * step_seconds(first) + _OVERHEAD) + searches * _SEARCH,
+    )

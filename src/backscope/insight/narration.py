@@ -39,7 +39,7 @@ def story(run: Run) -> Story:
         else:
             phases, others = _loss_phases(run), _unit_events(stats) + _layer_events(stats)
     others += _bursting(run) + _overfitting(run)
-    return Story((*phases, *sorted(others, key=lambda event: event.step)))
+    return Story((*_fitted_start(run), *phases, *sorted(others, key=lambda event: event.step)))
 
 
 def _loss_phases(run: Run) -> list[Event]:
@@ -115,10 +115,12 @@ def _bursting(run: Run) -> list[Event]:
 
 
 def _stillness(stats: NeuronStats) -> list[Event]:
-    text = "The origins hardly move."
-    if stats.shape.init == "fitted":
-        text += ' They started fitted to the data; with init "spread" they must find their places.'
-    return [Event("phase", 0, stats.run.steps, text)]
+    return [Event("phase", 0, stats.run.steps, "The origins hardly move.")]
+
+
+def _fitted_start(run: Run) -> list[Event]:
+    text = 'With init "fitted", the origins start where the best broken line has its kinks.'
+    return [Event("phase", 0, 0, text)] if run.start.shape.starts_fitted else []
 
 
 def _unit_events(stats: NeuronStats) -> list[Event]:

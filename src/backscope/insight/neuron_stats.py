@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints
+from backscope.network.network import Network
 from backscope.training import checkpoints
 from backscope.training.probe import Probe
 from backscope.training.run import Run
@@ -141,3 +142,18 @@ class NeuronStats:
             )
 
         return [group(layer) for layer in layers if final[layer].any()]
+
+
+def copies_in(*networks: Network, whole_layer: bool = False) -> Group | None:
+    """A layer's neurons that have the same weights as another, in each of `networks`."""
+    for layer, units in enumerate(networks[0].sizes[1:-1]):
+        traits = np.hstack(
+            [np.c_[n.weights[layer], n.biases[layer], n.weights[layer + 1].T] for n in networks]
+        )
+        with np.errstate(invalid="ignore"):
+            traits = np.round(traits / np.maximum(np.abs(traits).max(axis=0), 1e-300), 9) + 0.0
+        _, kinds, counts = np.unique(traits, axis=0, return_inverse=True, return_counts=True)
+        copies = np.flatnonzero(counts[kinds] > 1)
+        if len(copies) >= (units if whole_layer else 1):
+            return Group(layer, tuple(copies.tolist()), 0)
+    return None

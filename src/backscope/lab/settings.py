@@ -25,11 +25,11 @@ from backscope.network.network import Network
 from backscope.network.shape import Shape
 from backscope.training import options as training
 from backscope.training.cost import step_work
+from backscope.training.making import make_task
 from backscope.training.recording import run_task
 from backscope.training.run import Run
 from backscope.training.script import all_options
 from backscope.training.task import Task
-from backscope.training.training import make_task
 
 Settings = dict[str, str]
 

@@ -9,12 +9,12 @@ from typing import ClassVar
 
 from backscope.methods import arithmetic as a
 from backscope.methods.arithmetic import Number, where
-from backscope.methods.records import records_of
+from backscope.methods.records import Single, records_of
 
 _BISECTIONS = 30
 
 
-class Loss(ABC):
+class Loss(Single, ABC):
     name: ClassVar[str]
     power: ClassVar[int]  # targets that are k times as large make it k^power times as large
     error_in_words: ClassVar[str]  # as `error`, for a {target} and an {out}

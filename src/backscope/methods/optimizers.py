@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 from backscope.errors import InputError
 from backscope.methods import arithmetic as a
 from backscope.methods.arithmetic import Number, fma, where
-from backscope.methods.records import records_of
+from backscope.methods.records import Single, records_of
 from backscope.wording import either
 
 MOST_AVERAGES = 2
@@ -31,7 +31,7 @@ class Step(NamedTuple):
     correction: Number  # 1 / sqrt(1 - beta_2^step)
 
 
-class Optimizer(ABC):
+class Optimizer(Single, ABC):
     name: ClassVar[str]
     torch: ClassVar[str]  # its class in torch.optim
     averages: ClassVar[tuple[str, ...]]  # the names of what it remembers for each weight

@@ -1,9 +1,20 @@
 """What all records share: every subclass of a kind is one, and none may lack a part."""
 
 import inspect
-from typing import TypeVar
+from typing import Self, TypeVar
 
 _Record = TypeVar("_Record")
+
+
+class Single:
+    """A record without settings. There is one of it, even after copying or pickling."""
+
+    def __new__(cls) -> Self:
+        if "_one" not in vars(cls):
+            cls._one = super().__new__(cls)
+        return cls._one
+
+    _one: Self
 
 
 def records_of(kind: type[_Record]) -> list[_Record]:

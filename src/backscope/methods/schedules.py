@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 from backscope.methods.arithmetic import Number, cos, where
-from backscope.methods.records import records_of
+from backscope.methods.records import Single, records_of
 
 
 class Timing(NamedTuple):
@@ -17,7 +17,7 @@ class Timing(NamedTuple):
     warmup: Number
 
 
-class Schedule(ABC):
+class Schedule(Single, ABC):
     name: ClassVar[str]
     in_words: ClassVar[str]  # to follow the rate
     torch: ClassVar[str | None]  # its class in torch.optim.lr_scheduler

@@ -14,7 +14,8 @@ from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 from backscope.wording import counted
 
-INITS = ("fitted", "spread", "random", "glorot", "he", "normal", "uniform", "zeros", *LIBRARIES)
+_RULES = "glorot", "he", "normal", "uniform", "zeros"
+INITS = ("searched", "fitted", "spread", "random", *_RULES, *LIBRARIES)
 Named = Activation | str
 
 

@@ -20,7 +20,7 @@ def draw_parameters(shape: Shape, x: Floats, rng: np.random.Generator, count: in
     if not shape.hinge and shape.init in LIBRARIES:
         for layer, each in enumerate(biases):
             each[:] = _weights(shape, layer, rng, each.shape)
-    if not shape.hinge and shape.hidden and shape.init in ("spread", "random", "fitted"):
+    if not shape.hinge and shape.hidden and shape.init in ("spread", "random"):
         # Each first-layer unit turns at one of the rows, so that none starts outside the data.
         anchors = x[rng.integers(len(x), size=biases[0].shape)]
         biases[0][:] = -(weights[0] * anchors).sum(axis=-1)
@@ -58,6 +58,6 @@ def _hinge_biases(shape: Shape, x: Floats, rng: np.random.Generator, count: int)
     neurons, low, high = shape.sizes[1], x.min(), x.max()
     if shape.init == "zeros":
         return np.zeros((count, neurons))
-    if shape.init in ("spread", "fitted"):
+    if shape.init == "spread":
         return np.tile(-np.linspace(low, high, neurons, endpoint=False), (count, 1))
     return -np.sort(rng.uniform(low, high, (count, neurons)))

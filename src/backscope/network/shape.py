@@ -12,7 +12,7 @@ from backscope import limits
 from backscope.arrays import Flags, Ints, Values, sealed
 from backscope.engine.planning import Wiring, count_parameters
 from backscope.errors import InputError, whole
-from backscope.methods.activations import Activation, Linear
+from backscope.methods.activations import Activation, Linear, Relu
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,6 +67,16 @@ class Shape:
     @property
     def activations(self) -> tuple[Activation, ...]:
         return (*self.hidden, self.output or Linear())
+
+    @property
+    def draws_broken_line(self) -> bool:
+        """Whether it is one layer of ReLU neurons, between one input and one linear output."""
+        return self.sizes[::2] == (1, 1) and self.activations == (Relu(), Linear())
+
+    @property
+    def starts_fitted(self) -> bool:
+        """Whether its start is taken from the best broken line."""
+        return self.hinge and self.init == "fitted"
 
     def predict(self, x: Any) -> NoReturn:
         raise InputError("A shape has no weights yet; use bs.train(shape, data).network.predict.")

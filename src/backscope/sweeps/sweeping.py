@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import os
 import threading
 from collections.abc import Generator, Mapping, Sequence
 from concurrent import futures
@@ -21,6 +20,7 @@ from backscope.sweeps.blocks import blocks_of, packed, summary_type, train_block
 from backscope.sweeps.grid import Grid
 from backscope.sweeps.members import Members
 from backscope.sweeps.store import BlockStore
+from backscope.threads import cores
 from backscope.training.options import COMPARED, Options, takes_options
 from backscope.training.recording import Progress
 
@@ -129,8 +129,3 @@ def _trained(
             stop.set()
             for future in out:
                 future.cancel()
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -10,7 +10,7 @@ from backscope.network.network import Network
 from backscope.training.rows import Rows
 from backscope.training.task import Task
 
-__all__ = ["Descent", "Signals", "best_start"]
+__all__ = ["Descent", "Signals"]
 
 
 class Descent:
@@ -24,6 +24,10 @@ class Descent:
     @property
     def step(self) -> int:
         return self.machine.step
+
+    @property
+    def parameters(self) -> Floats:
+        return self.machine.parameters.copy()
 
     @property
     def network(self) -> Network:
@@ -57,9 +61,3 @@ class Descent:
     def loss(self, rows: Rows | None = None) -> float:
         """In the user's units; infinity if it has diverged."""
         return float(np.nan_to_num(self.task.loss(self.machine, rows), nan=np.inf))
-
-
-def best_start(task: Task, starts: Floats, steps: int, rows: Rows | None = None) -> Floats:
-    """Of these parameters, those with the lowest loss on `rows` after a trial of `steps`."""
-    losses = [Descent(task.starting(start)).advance(steps).loss(rows) for start in starts]
-    return np.asarray(starts[np.argmin(losses)])

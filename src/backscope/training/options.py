@@ -222,6 +222,7 @@ OPTIONS: dict[str, Option] = {name: option for name, (_, option) in _HINTS.items
 BY_LANE = tuple(name for name, option in OPTIONS.items() if option.by_lane)
 # In a sweep, several values for one of these are compared. Another's are one for each layer.
 COMPARED = tuple(name for name in BY_LANE if OPTIONS[name].command is float)
+OF_THE_PROBLEM = "loss", "average_outputs", "class_weight"  # they say what is to be minimised
 REGULARISERS = "weight_decay", "l1", "dropout"
 
 

@@ -11,6 +11,7 @@ from backscope.methods.schedules import SCHEDULES, Schedule, Timing
 from backscope.network.network import Network
 from backscope.training.options import CHOSEN, OPTIONS, Option, checked
 
+DEFAULT_OPTIMIZER = "adam"
 _BATCH, _FITTED_FULL_BATCH, _FITTED_BATCH = 32, 5_000, 512
 
 
@@ -85,7 +86,7 @@ def resolve_defaults(
     `yes_or_no` says that every target is 0 or 1.
     """
     output, given = network.shape.activations[-1], dict(options)
-    given.setdefault("optimizer", "sgd" if "momentum" in given else "adam")
+    given.setdefault("optimizer", "sgd" if given.get("momentum") else DEFAULT_OPTIMIZER)
     batch = given.get("batch_size", _batch_size(network, rows))
     given["batch_size"] = rows if batch == "full" else min(rows, batch)
     if "passes" in given:
@@ -103,6 +104,13 @@ def resolve_defaults(
         chosen | {"loss": "cross-entropy" if chances else "squared"} | _following(given) | given
     )
     return Recipe(**{name: value for name, value in settings.items() if OPTIONS[name].in_recipe})
+
+
+def descends_by_default(recipe: Recipe, network: Network) -> bool:
+    """Whether the optimizer and rate are the default ones, whether or not they were named."""
+    usual = optimizer_for(DEFAULT_OPTIMIZER)
+    same = recipe.update_rule is usual and recipe.learning_rate == _rate(network, usual, 0.0)[0]
+    return same and not recipe.frozen
 
 
 def _following(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -139,7 +147,7 @@ def _in_class_order(weights: dict[Any, float], classes: tuple[Any, ...]) -> tupl
 
 
 def _batch_size(network: Network, rows: int) -> int:
-    if network.shape.init == "fitted" and network.shape.hinge:
+    if network.shape.starts_fitted:
         # It starts near the end, where the noise of small batches would show.
         return rows if rows <= _FITTED_FULL_BATCH else _FITTED_BATCH
     return _BATCH
@@ -151,7 +159,7 @@ def _rate(network: Network, optimizer: Optimizer, momentum: float) -> tuple[floa
     if not optimizer.adaptive:
         rate, halving = min(0.05, (0.05 if shape.hinge else 0.3) / widest), 20_000
     elif shape.hinge:
-        rate, halving = 0.01 if shape.init == "fitted" else 0.03, 1_000
+        rate, halving = 0.01 if shape.starts_fitted else 0.03, 1_000
     else:
         rate, halving = min(0.02, 0.3 / widest), 2_000
     return (1 - momentum) * rate, halving

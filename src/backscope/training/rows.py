@@ -57,9 +57,3 @@ class Rows:
             else:
                 costs = loss.cost(targets, answer, np.log(chance) - np.log1p(-chance))
         return np.asarray(np.average(costs, axis=0, weights=weights))
-
-
-def folds_of(rows: int, count: int, seed: int | list[int]) -> list[Flags]:
-    """For cross-validation: `count` random parts of nearly equal size."""
-    parts = np.random.default_rng(seed).permutation(rows) % count
-    return [parts == fold for fold in range(count)]

@@ -20,7 +20,7 @@ _REASONS: dict[Ending, str] = {
     "out of steps": "it took all its steps",
     "converged": "the loss became small enough",
     "settled": "the loss stopped falling",
-    "stopped early": "a trial with held-out rows showed that going on would overfit",
+    "stopped early": "trials showed that going on would do unseen rows no good",
     "diverged": "it diverged: the next step's numbers are too large to use",
     "interrupted": "it was interrupted",
 }
@@ -113,9 +113,10 @@ class Run(Trajectory, Printable):
                 method.append(f"{name} {'/'.join(map(number, np.ravel(value)))}")
         share = f" (a constant answer gets {number(self.task.constant_loss, 4)})"
         held, mean = self.held_out_loss, "weighted" if recipe.class_weight else "mean"
+        fitted = ", started from the best broken line," if self.start.shape.starts_fitted else ""
         return [
-            f"A {self.start.shape} trained on {counted(len(self.task.training), 'row')} for "
-            f"{counted(self.steps, 'step')} ({', '.join(method)}). "
+            f"A {self.start.shape}{fitted} trained on {counted(len(self.task.training), 'row')} "
+            f"for {counted(self.steps, 'step')} ({', '.join(method)}). "
             f"It ended because {_REASONS[self.ended]}. Its {mean} {recipe.loss} loss is "
             f"{number(self.loss, 4)}{share}"
             + ("." if held is None else f", and {number(held, 4)} on the held-out rows.")

@@ -9,9 +9,9 @@ from backscope.data.dataset import Data
 from backscope.network.building import assembled
 from backscope.network.network import Network
 from backscope.network.shape import Shape
+from backscope.training.making import make_task
 from backscope.training.run import Run
 from backscope.training.task import Task
-from backscope.training.training import make_task
 
 _MOST_WRITTEN = 2_000  # numbers that are written out in full
 

@@ -48,7 +48,7 @@ class StoppingRule:
             progress = score < self._mark * (1 - _PROGRESS)
             self._mark[progress], self._progressed[progress] = score[progress], machine.step
             settled = machine.step >= np.maximum(2 * self._progressed, _PATIENCE)
-            until = task.constant_loss * task.recipe.loss_function.negligible
+            until = task.negligible_loss
         self.losses[keep], self.steps[keep] = loss[keep], machine.step
         np.copyto(self.parameters, machine.parameters, where=keep)
         if until is not None:

@@ -168,6 +168,10 @@ class Task:
         losses = rows.constant_losses(self.recipe.loss_function, softmax)
         return float(losses @ self.units * (weight / self.divisor(rows)))
 
+    @property
+    def negligible_loss(self) -> float:
+        return self.constant_loss * self.recipe.loss_function.negligible
+
     def is_sound(self, loss: Floats, state: Floats) -> Flags:
         """Whether a run (or each lane's) has not diverged."""
         ceiling = 1e60 * max(self.constant_loss, float(self.units.max()))
@@ -214,6 +218,8 @@ def held_rows(rows: int, options: Mapping[str, Any]) -> Flags:
 def _row_weights(network: Network, data: Data, held: Flags, class_weight: Any) -> Floats | None:
     if class_weight is None:
         return None
+    if not network.classes and network.sizes[-1] == 1 and np.isin(data.targets, (0, 1)).all():
+        network = replace(network, classes=(0, 1))
     if not network.classes:
         raise InputError("class_weight needs class labels; pass classes=True with the data.")
     places, count = network.class_places(data), len(network.classes)

@@ -1,0 +1,94 @@
+"""The steps overshoot."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from backscope.doctor import remedies
+from backscope.doctor.checks.check import SLOW, STUCK, Check, adding, from_the_start
+from backscope.doctor.examination import Examination
+from backscope.doctor.findings import Finding, percent
+from backscope.doctor.remedies import Remedy
+from backscope.doctor.thresholds import HALF, MOSTLY
+from backscope.wording import number
+
+_LOWER = 3, 10, 30, 100, 300, *(10.0**power for power in range(3, 13))  # divisors of the rate
+_SURGE = 2, 0.3  # a loss over so many times its lowest yet, and so much of a constant's besides
+_RELAPSE = 3  # times its lowest loss, on which a run ends
+
+
+class RateTooHigh(Check):
+    kind = "rate-too-high"
+    outranks = ("diverged",)
+    explains = "vanishing-gradient", *SLOW, *STUCK
+
+    def sign(self, exam: Examination) -> Finding | None:
+        """Overshooting need leave no trace but dead or flat units, so any poor fit is suspect."""
+        case = exam.case
+        if (
+            "learning_rate" in case.assumed
+            or not (exam.underfits or exam.blown_up)
+            or not case.rate
+        ):
+            return None
+        history = case.run.regular_history
+        ceiling = _SURGE[0] * np.minimum.accumulate(history.losses)
+        surges = history.losses > ceiling + _SURGE[1] * case.task.constant_loss
+        evidence = {"rate": case.rate, "surges": float(surges.sum())}
+        return Finding(self.kind, "", evidence, int(history.steps[surges.argmax()]))
+
+    def confirm(self, exam: Examination, sign: Finding) -> Finding | None:
+        rate, violent = exam.case.rate, exam.blown_up or sign.evidence["surges"] > 0
+        jitters = not exam.blown_up and _jitters(exam)
+        better, error = _best_lower_rate(exam)
+        helps = exam.closes(error) and exam.closes(error, HALF, exam.trainer.again())
+        if jitters:
+            settled = exam.trainer.settled_error
+            text = (
+                f"At a rate of {number(rate)} the network keeps jumping around a good fit. A few "
+                f"steps at lower rates take the training error to {percent(settled)}."
+            )
+            found = adding(sign, text, better_rate=better, settled_error=settled)
+            return replace(found, since=exam.level_since)
+        if not (exam.blown_up or (helps and (violent or _helps_from_other_starts(exam, better)))):
+            return None
+        text = f"At a rate of {number(rate)} the steps overshoot."
+        if helps:
+            text += f" {from_the_start(exam)}, {number(better)} gets the training error to "
+            text += f"{percent(error)}."
+        return adding(sign, text, better_rate=better, better_error=error)
+
+    def remedies(self, exam: Examination, finding: Finding) -> Iterable[Remedy]:
+        case, better = exam.case, finding.evidence["better_rate"]
+        yield from remedies.rates(case, better, better / 3, better / 10)
+        yield from (*remedies.adam(case), *remedies.scaled(case))
+
+
+def _best_lower_rate(exam: Examination) -> tuple[float, float]:
+    """Down the ladder, until the run learns and a lower rate only makes it slower."""
+    errors = dict[float, float]()
+    start = exam.standard.yardstick.error(exam.case.task.start)
+    for divisor in _LOWER:
+        rate = remedies.rounded(exam.case.rate / divisor)
+        error = errors[rate] = exam.trainer.again(learning_rate=rate)
+        best = min(errors.values())
+        idle = abs(error - start) < start / 100
+        if idle or (error > best and exam.closes(best)):
+            break
+    return min(errors.items(), key=lambda each: each[1])
+
+
+def _jitters(exam: Examination) -> bool:
+    """Calming helps, and not merely by being more steps."""
+    trainer, losses = exam.trainer, exam.case.run.regular_history.losses
+    if not exam.closes(trainer.settled_error, MOSTLY):
+        return False
+    relapsed = losses[-1] > _RELAPSE * losses.min()
+    return bool(relapsed or exam.closes(trainer.settled_error, HALF, trainer.wandering_error))
+
+
+def _helps_from_other_starts(exam: Examination, rate: float) -> bool:
+    """A lower rate can also do better by luck."""
+    lower, same = exam.trainer.afresh(learning_rate=rate), exam.trainer.afresh()
+    return exam.closes(lower) and not exam.closes(same)

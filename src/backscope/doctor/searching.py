@@ -1,0 +1,89 @@
+"""The search for a remedy: each alone, and then the most promising combined with others."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from backscope.doctor import remedies
+from backscope.doctor.checks import CHECKS
+from backscope.doctor.examination import Examination
+from backscope.doctor.findings import Kind
+from backscope.doctor.remedies import Remedy
+from backscope.doctor.standard import Standard
+from backscope.doctor.trials import Trial, try_out
+from backscope.threads import in_threads
+from backscope.training.recording import Progress
+
+CONTROL = Remedy("no change (the control)", {}, 0)
+_ROUNDS = 5
+_AT_ONCE = 2  # trials between two looks at the results; it must not depend on the cores
+_LEADERS = 2  # trials of one round that the next builds on
+
+
+class Search:
+    """`trials` has the control first. `standard` is what they are judged by."""
+
+    def __init__(self, exam: Examination) -> None:
+        self.case, self.standard, self.trials = exam.case, exam.standard, list[Trial]()
+        if CHECKS[exam.found[0].kind].balances_classes:
+            self.standard = Standard(self.case.with_classes_balanced())
+        self._for: dict[Kind, list[Remedy]] = {
+            finding.kind: self._possible(CHECKS[finding.kind].remedies(exam, finding))
+            for finding in exam.found
+        }
+        self._singles = [remedy for each in self._for.values() for remedy in each]
+        underfits = exam.fits_poorly or self.standard is not exam.standard
+        self._extras = self._possible(remedies.general(self.case)) if underfits else []
+
+    def run(self, seconds: float, thorough: bool, progress: Progress | None = None) -> None:
+        """Until a remedy works; or if `thorough`, to the end of the round in which one does."""
+        if not self._singles:
+            return
+        self.standard.prepare()
+        waiting, tried = [CONTROL, *self._singles], set[str]()
+        for round_ in range(1, _ROUNDS + 1):
+            fresh = list({each.key: each for each in waiting if each.key not in tried}.values())
+            allowed = seconds * min(1, (round_ + 1) / _ROUNDS)  # some is kept for later rounds
+            for first in range(0, len(fresh), _AT_ONCE):
+                spent = sum(trial.work for trial in self.trials)
+                if progress:
+                    progress(int(1000 * min(spent, seconds)), int(1000 * seconds))
+                if spent > allowed or (self.working and not thorough):
+                    break
+                batch = fresh[first : first + _AT_ONCE]
+                self.trials += in_threads(partial(try_out, self.case, self.standard), batch)
+                tried |= {each.key for each in batch}
+                overfitted = [
+                    t for t in self.trials[-len(batch) :] if t.overfits and t.remedy.changes
+                ]
+                earlier = [trial.remedy.stopping(trial.best_step) for trial in overfitted]
+                self.trials += in_threads(partial(try_out, self.case, self.standard), earlier)
+            if self.working:
+                return
+            waiting = self._combined(afresh=round_ == 1)
+
+    @property
+    def working(self) -> list[Trial]:
+        """The smallest change first."""
+        works = [trial for trial in self.trials[1:] if trial.works]
+        return sorted(works, key=lambda trial: trial.remedy.size)
+
+    def _combined(self, afresh: bool) -> list[Remedy]:
+        ranked = sorted(self.trials[1:], key=lambda t: (-t.success_rate, t.error, t.remedy.size))
+        leaders = [each.remedy for each in ranked if "start" not in each.remedy.changes][:_LEADERS]
+        # Two faults may each hide the other's cure, so that neither remedy leads by itself.
+        firsts = [each[0] for each in self._for.values() if each]
+        if afresh:
+            leaders = [firsts[0], *leaders]
+        others = [*firsts, *self._extras, *self._singles]
+        pairs = [a + b for b in others for a in leaders if a.goes_with(b)]
+        if not (afresh and self._extras):
+            return self._possible(pairs)
+        fresh = remedies.fresh_start(self.case)
+        kept = [each for each in self._singles if not each.changes.keys() & fresh.changes.keys()]
+        restarts = [fresh, *(each + fresh for each in kept if "start" not in each.changes)]
+        early = len(leaders) * _AT_ONCE
+        return self._possible([*pairs[:early], *restarts[:_AT_ONCE], *pairs[early:], *restarts])
+
+    def _possible(self, suggested: Iterable[Remedy]) -> list[Remedy]:
+        """Those that the network's own library can carry out."""
+        return [each for each in suggested if each.in_framework(self.case) is not None]

@@ -1,0 +1,84 @@
+"""The sentences that open a diagnosis."""
+
+import numpy as np
+
+from backscope import limits
+from backscope.doctor.examination import Examination
+from backscope.doctor.findings import percent
+from backscope.doctor.standard import Standard
+from backscope.training.run import Run
+from backscope.wording import counted, listed, number
+
+_MOST_ROWS = 200_000  # on which the best broken line is sought
+_WORTH_TELLING = 1.01  # times that line's error
+
+
+def verdict(exam: Examination) -> tuple[str, dict[str, float]]:
+    """And the numbers behind it."""
+    standard, run = exam.standard, exam.case.run
+    evidence = {"loss": run.loss, "training_error": exam.error, **_unseen(standard)}
+    figures = _figures(standard, evidence)
+    if exam.found:
+        text = f"Not healthy ({listed(each.kind for each in exam.found)}): {figures}."
+    elif standard.good_enough is not None and run.loss <= standard.good_enough:
+        text = f"Healthy: the loss, {number(run.loss)}, is good enough, and {figures}."
+    else:
+        text = f"Healthy: {figures}."
+    if not standard.is_excellent(standard.own) and standard.good_enough is None:
+        best, evidence["best_error"] = standard.best, standard.best.error
+        if exam.poor and best.error < standard.own.error:
+            text += f" {best.name[0].upper()}{best.name[1:]} has {percent(best.error)}."
+        elif not exam.found:
+            text += f" Nothing that was tried does clearly better: the best is {best.name}, with "
+            text += f"{percent(best.error)}."
+            if standard.own.error - best.error > standard.margin:
+                text += f" On {len(standard.yardstick.fold):,} rows, that gap may be luck."
+    if exam.error < 1 and (gap := _gap_to_the_best_line(run)):
+        text, evidence["over_best_line"] = f"{text} {gap[0]}", gap[1]
+    return text, evidence
+
+
+def _unseen(standard: Standard) -> dict[str, float]:
+    """The user's held-out rows speak for themselves, where there are any."""
+    own, yardstick = standard.own, standard.yardstick
+    error, mistaken = own.unseen[:, yardstick.held if yardstick.held.any() else slice(None)].mean(1)
+    targets = yardstick.targets
+    labels = yardstick.classifies and (targets.shape[1] == 1 or (targets.sum(axis=1) == 1).all())
+    accuracy = {"accuracy": float(np.clip(1 - mistaken, 0, 1))} if labels else {}
+    return {"error": float(max(error, 0)), **accuracy}
+
+
+def _figures(standard: Standard, evidence: dict[str, float]) -> str:
+    yardstick, error = standard.yardstick, percent(evidence["error"])
+    share = error if error.endswith("times") else f"{error} of"
+    where = "on unseen rows " if yardstick.folds else ""
+    where = "on the held-out rows " if yardstick.held.any() else where
+    if "accuracy" in evidence:
+        return (
+            f"{where}its accuracy is {evidence['accuracy']:.1%}, and the squared error of its "
+            f"probabilities is {share} a constant answer's"
+        )
+    measure = "deviation" if yardstick.absolute else "variance"
+    return f"{where}the error is {share} the targets' {measure}"
+
+
+def _gap_to_the_best_line(run: Run) -> tuple[str, float] | None:
+    """For a network that draws a broken line: how far it is from the best that it surely could."""
+    shape, rows = run.start.shape, run.task.training
+    plain = run.recipe.loss_function.least_squares and len(rows) <= _MOST_ROWS and np.ptp(rows.x)
+    if not (shape.draws_broken_line and shape.sizes[1] <= limits.KINKS and plain):
+        return None
+    from backscope.brokenline.witness import best_hinge
+
+    x, y = run.data.inputs[~run.task.held], run.data.targets[~run.task.held, 0]
+    best = best_hinge(x[:, 0], y, shape.sizes[1], shape.output_bias)
+    error = float(((run.network.outputs(x)[:, 0] - y) ** 2).sum())
+    if error <= _WORTH_TELLING * best.sse or error <= 1e-4 * y.var() * len(y):
+        return None
+    which = "the proved best" if best.proved else "the best known"
+    line = f"{which} broken line that {counted(shape.sizes[1], 'hinge neuron')} can draw"
+    if best.sse <= 1e-9 * error:
+        return f"On the training rows {line} has no error at all.", np.inf
+    ratio = error / best.sse
+    over = f"{ratio - 1:.0%} above" if ratio < 2 else f"{number(ratio, 2)} times"
+    return f"On the training rows its error is {over} that of {line}.", ratio

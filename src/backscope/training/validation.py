@@ -1,0 +1,148 @@
+"""Cross-validation: how training does on rows that it has not seen.
+
+The defaults choose by it, and the doctor judges by it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from backscope.arrays import Flags, Floats, Ints
+from backscope.data.guessing import is_truth_table
+from backscope.threads import in_threads
+from backscope.training import checkpoints
+from backscope.training.descent import Descent
+from backscope.training.task import Task
+
+_FOLDS, _MOST_FOLDS, _FEW_ROWS = 5, 15, 300
+ENOUGH_ROWS = 3_000  # left out in all: more would hardly sharpen a mean
+_TOO_FEW_ROWS = 6  # to learn anything about one row from the others
+_CHECKS = 4  # for each doubling of the steps
+_FIRST_STRETCH = 256  # steps that are always taken
+_PATIENCE = 4  # twins go on to this many times the step of their last progress
+_PROGRESS = 0.002  # the least relative fall in the unseen loss that is worth waiting for
+_LONG_PLATEAU = 4_000  # steps to wait for learning to begin
+_BEGUN = 0.8  # of a constant answer's loss, on the rows that are trained on
+_DIVERGED = 1e300  # stands for a loss that has overflowed, and can still be added up
+_SEEN_ROWS = 1_000  # on which that is measured
+
+
+def has_unseen_rows(task: Task) -> bool:
+    """Not if the rows are all that there is to know, as in a truth table."""
+    return len(task.training) > _TOO_FEW_ROWS and not is_truth_table(task.data)
+
+
+def folds_of(rows: int, seed: int = 0, fewest: int = 1) -> list[Flags]:
+    """The rows that each twin leaves out, for as many twins as give `ENOUGH_ROWS` or all of them.
+
+    The fewer the rows, the more it costs to go without a fifth, so the smaller the folds.
+    """
+    most = int(np.clip(_FEW_ROWS * _FOLDS // rows, _FOLDS, min(_MOST_FOLDS, rows)))
+    size = min(rows / most, ENOUGH_ROWS / fewest)
+    parts = np.random.default_rng([seed, 2]).permutation(rows) // size
+    return [parts == fold for fold in range(min(most, int(np.ceil(ENOUGH_ROWS / size))))]
+
+
+def evidence(task: Task, rows: float, worse: Any, better: Any) -> Any:
+    """How much likelier `rows` rows are under the `better` loss than the `worse`, in nats."""
+    worse, better = (each + task.negligible_loss + np.finfo(float).tiny for each in (worse, better))
+    power = task.recipe.loss_function.power
+    with np.errstate(invalid="ignore"):
+        return rows * (np.log(worse / better) / power if power else worse - better)
+
+
+class Twins:
+    """A task under way several times over, each time without one fold of its rows."""
+
+    def __init__(self, task: Task, folds: list[Flags] | None = None) -> None:
+        rows = task.training
+        self.task, self.folds = task, folds or folds_of(len(rows), task.recipe.seed)
+        self._descents = [Descent(task.on(rows[~fold])) for fold in self.folds]
+        self._left_out = [rows[fold] for fold in self.folds]
+        self.steps: list[int] = []  # at which they were checked
+        self.losses = np.empty((len(self.folds), 0))  # each one's, there, on its own fold
+        self._kept: dict[int, list[Floats]] = {}  # their parameters at the best and last checks
+
+    @property
+    def rows(self) -> int:
+        """That are left out, in all."""
+        return sum(map(len, self._left_out))
+
+    @property
+    def step(self) -> int:
+        return self._descents[0].step
+
+    @property
+    def unseen(self) -> Floats:
+        """At each check. Squared errors are averaged by their roots, or one wild row would rule."""
+        power = max(self.task.recipe.loss_function.power, 1)
+        return np.asarray((self.losses ** (1 / power)).mean(axis=0) ** power)
+
+    @property
+    def best(self) -> int:
+        """The check with the lowest unseen loss. Its neighbours count too, so luck does less."""
+        losses = np.pad(self.unseen, 1, mode="edge")
+        smoothed = losses[:-2] + 2 * losses[1:-1] + losses[2:]
+        return min(self._kept, key=smoothed.__getitem__)
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses[:, self.best].mean())
+
+    @property
+    def best_step(self) -> int:
+        return self.steps[self.best]
+
+    @property
+    def at_best(self) -> list[Floats]:
+        return self._kept[self.best]
+
+    @property
+    def at_last(self) -> list[Floats]:
+        return self._kept[len(self.steps) - 1]
+
+    @property
+    def seen_loss(self) -> float:
+        """The first twin's, on rows that it trains on."""
+        twin = self._descents[0]
+        return twin.loss(twin.task.training.thinned(_SEEN_ROWS))
+
+    @property
+    def gaining(self) -> bool:
+        """Whether the unseen loss may yet fall, if they go on."""
+        if self.step < _FIRST_STRETCH:
+            return True
+        losses = self.unseen
+        progressed = self.steps[int(np.argmax(losses <= (1 + _PROGRESS) * losses.min()))]
+        if self.step < _PATIENCE * progressed:
+            return bool(losses.min() > self.task.negligible_loss)
+        return self.step < _LONG_PLATEAU and self.seen_loss > _BEGUN * self.task.constant_loss
+
+    def while_gaining(self, most: int) -> "Twins":
+        while self.step < most and self.gaining:
+            self.go_on(most)
+        return self
+
+    def to_step(self, step: int) -> "Twins":
+        while self.step < step:
+            self.go_on(step)
+        return self
+
+    def go_on(self, most: int) -> None:
+        """About twice as far, but not past step `most`."""
+        checks = checkpoints.marks(min(max(2 * self.step, _FIRST_STRETCH), most), _CHECKS)
+        checks = checks[checks > self.step]
+        followed = in_threads(lambda twin: self._followed(twin, checks), range(len(self.folds)))
+        losses, traces = zip(*followed, strict=True)
+        for at, parameters in enumerate(zip(*traces, strict=True), len(self.steps)):
+            self._kept[at] = list(parameters)
+        self.steps += checks.tolist()
+        self.losses = np.hstack([self.losses, losses])
+        self._kept = {at: self._kept[at] for at in (self.best, len(self.steps) - 1)}
+
+    def _followed(self, twin: int, checks: Ints) -> tuple[list[float], list[Floats]]:
+        descent, left_out, losses, trace = self._descents[twin], self._left_out[twin], [], []
+        for step in checks.tolist():
+            losses.append(min(descent.advance(step - descent.step).loss(left_out), _DIVERGED))
+            trace.append(descent.parameters)
+        return losses, trace
