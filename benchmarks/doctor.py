@@ -3,11 +3,11 @@
 The doctor was tuned on seeds under 1,000. These start at 10,000.
 """
 
-import collections
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
 import faults
 import numpy as np
@@ -17,6 +17,9 @@ import backscope as bs
 from backscope.training.cost import step_seconds
 
 FIRST_SEED = 10_000
+GROUPS = ["severe", "mild", "two faults", "not spoilt"]
+GRADES = "good", "between", "bad"
+MOST_SECONDS = 3.0  # of estimated work, for a blind search
 
 
 def published_rules(run):
@@ -109,59 +112,115 @@ def blind_searches(setup, run, budget, rng):
     }
 
 
-def is_fixed(setup, kind, before, after):
-    """Within 5% of the true function (12% for a classifier), or for overfitting, twice as near."""
-    limit = 0.12 if before.recipe.loss == "cross-entropy" else 0.05
-    limit = max(limit, setup.excess(before.network) / 2) if kind == "overfitting" else limit
-    return setup.excess(after.network) < min(limit, setup.excess(before.network))
+class Result(NamedTuple):
+    group: str
+    kinds: list
+    grade: str
+    causes: frozenset
+    named: dict  # by each tool: the kinds that its first message could mean
+    seconds: list
+    mended: dict  # by each search: whether its run is clearly good
+    called_repaired: bool = False
+    grade_after: str = ""
+    worse: bool = False
 
 
 def examine(job):
-    kind, seed = job
-    setup, run = faults.faulty(kind, seed) if kind else faults.healthy(seed)
+    group, kinds, seed = job
+    rng = np.random.default_rng([seed, GROUPS.index(group), *map(list(faults.FAULTS).index, kinds)])
+    kinds = faults.two_faults(rng) if group == "two faults" else kinds
+    patient = faults.patient(kinds, group == "mild", rng)
+    setup, run = patient.setup, patient.run
     began = time.perf_counter()
     named = {"Backscope": set(bs.diagnose(run).kinds[:1])}
     seconds = [time.perf_counter() - began]
     with np.errstate(all="ignore"):
         named |= published_rules(run)
-    if not kind:
-        return kind, named, {}, seconds
+    grade = patient.grade(run.network)
+    result = Result(group, kinds, grade, patient.causes, named, seconds, {})
+    if not named["Backscope"] and grade != "bad":
+        return result
     began = time.perf_counter()
     cure = bs.repair(run)
     seconds.append(time.perf_counter() - began)
-    budget = sum(trial.work for trial in cure.trials) + 0.3  # and the diagnosis
-    runs = {"Backscope": cure.run} | blind_searches(setup, run, budget, np.random.default_rng(seed))
-    return (
-        kind,
-        named,
-        {name: is_fixed(setup, kind, run, each) for name, each in runs.items()},
-        seconds,
+    runs = {"Backscope": cure.run}
+    if grade == "bad":
+        budget = sum(trial.work for trial in cure.trials) + 0.3  # and the diagnosis
+        runs |= blind_searches(setup, run, min(budget, MOST_SECONDS), rng)
+    was, now = (setup.fresh_error(each.network) for each in (run, cure.run))
+    return result._replace(
+        mended={name: patient.grade(each.network) == "good" for name, each in runs.items()},
+        called_repaired=cure.repaired,
+        grade_after=patient.grade(cure.run.network),
+        worse=now > was,
     )
 
 
-def main(each=24):
-    jobs = [(kind, FIRST_SEED + i) for kind in faults.FAULTS for i in range(each)]
-    jobs += [(None, FIRST_SEED + i) for i in range(len(jobs))]
-    with ProcessPoolExecutor(2) as pool:
-        results = list(pool.map(examine, jobs))
-    right, fixed = collections.defaultdict(list), collections.defaultdict(list)
-    for kind, named, fixes, _ in results:
-        for row in [kind, "all faults"] if kind else ["false alarms"]:
-            right[row].append([kind in kinds if kind else bool(kinds) for kinds in named.values()])
-            fixed[row] += [list(fixes.values())] if kind else []
-    for title, table, names in (
-        ("Cause named first", right, results[0][1]),
-        ("Repaired", fixed, results[0][2]),
-    ):
-        rows = [row for row in [*faults.FAULTS, "all faults", "false alarms"] if table[row]]
-        cells = [
-            [row, len(table[row]), *(f"{share:.1%}" for share in np.mean(table[row], axis=0))]
-            for row in rows
+def share(flags):
+    flags = list(flags)
+    return f"{np.mean(flags):.1%}" if flags else ""
+
+
+def is_named(result, tool="Backscope"):
+    return bool(result.named[tool] & result.causes)
+
+
+def by_group(results):
+    for group in [*GROUPS, "all"]:
+        own = [each for each in results if group in (each.group, "all")]
+        good, between, bad = ([e for e in own if e.grade == grade] for grade in GRADES)
+        yield [
+            group,
+            f"{len(good)} / {len(between)} / {len(bad)}",
+            share(bool(each.named["Backscope"]) for each in good),
+            share(not each.named["Backscope"] for each in between),
+            share(is_named(each) for each in between if each.causes and each.named["Backscope"]),
+            share(not each.named["Backscope"] for each in bad),
+            share(is_named(each) for each in bad if each.causes),
+            share(each.called_repaired for each in bad),
+            share(each.called_repaired and each.grade_after == "bad" for each in bad),
         ]
-        show(title, ["runs", "count", *names], cells)
+
+
+def report(results):
+    header = ["runs", "good / between / bad", "good: false alarm", "between: healthy"]
+    header += ["between: cause first, if not", "bad: healthy", "bad: cause first"]
+    show("Verdicts", [*header, "bad: repaired", "bad: falsely repaired"], by_group(results))
+    bad = [each for each in results if each.grade == "bad"]
+    tools, searches, rows = list(bad[0].named), list(bad[0].mended), []
+    for kind in [*faults.FAULTS, "all"]:
+        own = [each for each in bad if each.causes and (each.kinds == [kind] or kind == "all")]
+        named = [share(is_named(each, tool) for each in own) for tool in tools]
+        rows.append([kind, len(own), *named, *(share(e.mended[s] for e in own) for s in searches)])
+    good = [each for each in results if each.grade == "good"]
+    alarms = [share(bool(each.named[tool]) for each in good) for tool in tools]
+    rows.append(["false alarms", len(good), *alarms, *[""] * len(searches)])
+    header = [f"named by {each}" for each in tools] + [f"good after {each}" for each in searches]
+    show(
+        "Clearly bad runs, beside published rules and blind searches",
+        ["fault", "runs", *header],
+        rows,
+    )
+    tried = [each for each in results if each.mended]
+    worse = sum(each.worse for each in tried)
+    print(f"\n{worse} of {len(tried)} calls of `repair` gave a run that is worse on fresh rows.")
     for index, name in enumerate(["diagnose", "repair"]):
-        seconds = [each[3][index] for each in results if len(each[3]) > index]
-        print(f"\n`{name}`: median {np.median(seconds):.2f} s, slowest {max(seconds):.1f} s.")
+        seconds = [each.seconds[index] for each in results if len(each.seconds) > index]
+        print(f"`{name}`: median {np.median(seconds):.2f} s, slowest {max(seconds):.1f} s.")
+
+
+def jobs(each, first):
+    seeds = range(first, first + each)
+    yield from (("severe", [kind], seed) for kind in faults.FAULTS for seed in seeds)
+    mild = [kind for kind in faults.FAULTS if kind not in ("coalesced-neurons", "local-minimum")]
+    yield from (("mild", [kind], seed) for kind in mild for seed in seeds)
+    yield from (("two faults", [], seed) for seed in range(first, first + 6 * each))
+    yield from (("not spoilt", [], seed) for seed in range(first, first + 20 * each))
+
+
+def main(each=16):
+    with ProcessPoolExecutor(2) as pool:
+        report(list(pool.map(examine, jobs(each, FIRST_SEED))))
 
 
 if __name__ == "__main__":
