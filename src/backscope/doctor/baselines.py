@@ -57,7 +57,9 @@ class Baselines:
 
     @cached_property
     def same(self) -> Score:
-        return self._best_line() if self.solvable else self._trained(self.case.shape)
+        if self.solvable:
+            return self._best_line()
+        return replace(self._trained(self.case.shape), name="a default run of the same shape")
 
     @cached_property
     def roomier(self) -> Score:

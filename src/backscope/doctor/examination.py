@@ -33,11 +33,16 @@ class Examination:
     def poor(self) -> bool:
         return not self.standard.met
 
+    @property
+    def can_fit_exactly(self) -> bool:
+        """Whether the closest fit is a good one: there is no noise, and unseen rows follow too."""
+        return self.standard.noise_free and self.standard.best.error < 1 - PARTLY
+
     @cached_property
     def goal(self) -> float:
         """The training error that a good model of any kind would have."""
         baselines = self.standard.baselines
-        if self.standard.noise_free:
+        if self.can_fit_exactly:
             return min(each.training_error for each in baselines.every)
         return self.standard.best.level
 
@@ -49,7 +54,7 @@ class Examination:
         bends = not all(each.linear for each in shape.hidden)
         if bends and shape.count >= roomy.count and min(shape.sizes[1:-1]) >= roomy.sizes[1]:
             return self.goal  # it has room for whatever the others can do
-        return same.training_error if self.standard.noise_free else same.level
+        return same.training_error if self.can_fit_exactly else same.level
 
     @cached_property
     def shortfall(self) -> float:

@@ -13,7 +13,7 @@ from backscope.doctor.thresholds import USUAL_STEPS
 from backscope.methods.activations import Sigmoid, as_activation, sigmoid
 from backscope.training.options import is_regularised
 from backscope.training.starts import is_searched_for
-from backscope.wording import number
+from backscope.wording import counted, number
 
 # How much of the user's own set-up each kind of change gives up. The least that works is kept.
 LENGTH, RATE, PENALTY, START, SCALING = 0.8, 1.0, 1.1, 1.15, 1.2
@@ -49,12 +49,6 @@ class Remedy:
         if "steps" in self.changes:
             name = self.name.replace(f"{self.changes['steps']:,} steps", f"{steps:,} steps")
         return Remedy(name, {**self.changes, "steps": steps}, self.size)
-
-    def stopping(self, steps: int) -> "Remedy":
-        """For when it ends one fault only to overfit."""
-        if "steps" in self.changes:
-            return self.lasting(steps)
-        return self + stop_after(steps)
 
     def goes_with(self, other: "Remedy") -> bool:
         keys = self.changes.keys() | other.changes.keys()
@@ -93,7 +87,7 @@ def longer(case: Case, more: float = 0) -> Iterator[Remedy]:
 
 
 def stop_after(steps: int) -> Remedy:
-    return Remedy(f"stop after {steps:,} steps", {"steps": steps}, LENGTH)
+    return Remedy(f"stop after {counted(steps, 'step')}", {"steps": steps}, LENGTH)
 
 
 def adam(case: Case) -> Iterator[Remedy]:

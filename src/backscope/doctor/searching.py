@@ -14,7 +14,7 @@ from backscope.threads import in_threads
 from backscope.training.recording import Progress
 
 CONTROL = Remedy("no change (the control)", {}, 0)
-_ROUNDS = 5
+_ROUNDS = 0.5, 0.7, 0.8, 0.9, 1.0  # the share of the budget that may be spent by the end of each
 _AT_ONCE = 2  # trials between two looks at the results; it must not depend on the cores
 _LEADERS = 2  # trials of one round that the next builds on
 
@@ -39,33 +39,39 @@ class Search:
         if not self._singles:
             return
         self.standard.prepare()
-        waiting, tried = [CONTROL, *self._singles], set[str]()
-        for round_ in range(1, _ROUNDS + 1):
-            fresh = list({each.key: each for each in waiting if each.key not in tried}.values())
-            allowed = seconds * min(1, (round_ + 1) / _ROUNDS)  # some is kept for later rounds
-            for first in range(0, len(fresh), _AT_ONCE):
+        waiting = [CONTROL, *self._singles]
+        for share in _ROUNDS:
+            while (waiting := self._untried(waiting)) and (thorough or not self.working):
                 spent = sum(trial.work for trial in self.trials)
                 if progress:
                     progress(int(1000 * min(spent, seconds)), int(1000 * seconds))
-                if spent > allowed or (self.working and not thorough):
+                if spent > share * seconds:
                     break
-                batch = fresh[first : first + _AT_ONCE]
-                self.trials += in_threads(partial(try_out, self.case, self.standard), batch)
-                tried |= {each.key for each in batch}
-                overfitted = [
-                    t for t in self.trials[-len(batch) :] if t.overfits and t.remedy.changes
-                ]
-                earlier = [trial.remedy.stopping(trial.best_step) for trial in overfitted]
-                self.trials += in_threads(partial(try_out, self.case, self.standard), earlier)
+                trials = in_threads(partial(try_out, self.case, self.standard), waiting[:_AT_ONCE])
+                self.trials += trials
+                waiting = [*filter(None, map(self._stopped_sooner, trials)), *waiting]
             if self.working:
                 return
-            waiting = self._combined(afresh=round_ == 1)
+            waiting = self._combined(afresh=share == _ROUNDS[0])
 
     @property
     def working(self) -> list[Trial]:
         """The smallest change first."""
         works = [trial for trial in self.trials[1:] if trial.works]
         return sorted(works, key=lambda trial: trial.remedy.size)
+
+    def _untried(self, waiting: list[Remedy]) -> list[Remedy]:
+        tried = {trial.meant.key for trial in self.trials}
+        return list({each.key: each for each in waiting if each.key not in tried}.values())
+
+    def _stopped_sooner(self, trial: Trial) -> Remedy | None:
+        """For a remedy that ends one fault only to overfit."""
+        remedy, steps = trial.remedy, trial.best_step
+        if trial.works or steps > trial.steps / 2 or trial.meant is CONTROL:
+            return None
+        if "steps" not in remedy.changes:
+            return remedy + remedies.stop_after(steps)
+        return remedy.lasting(steps) if steps > self.case.steps else None
 
     def _combined(self, afresh: bool) -> list[Remedy]:
         ranked = sorted(self.trials[1:], key=lambda t: (-t.success_rate, t.error, t.remedy.size))

@@ -51,12 +51,12 @@ class Standard:
 
     def _is_beaten(self, score: Score, rival: Score) -> bool:
         """By more than the margin, and the doubt that so many rows leave."""
-        best, root = self.best.error, np.sqrt(len(self.yardstick.fold))
         if not self.yardstick.folds:
             return score.error - rival.error > self.margin
-        # A poor fit to the training rows is plain to see, but what lies between them is estimated.
-        plainly = score.training_error - rival.error > self.margin + best / root
-        doubt = (best if plainly else max(best, thresholds.BETWEEN_ROWS)) / root
+        root = np.sqrt(len(self.yardstick.fold))
+        doubt = thresholds.DOUBT * self.best.error / root
+        if score.training_error - rival.error <= self.margin + doubt:
+            doubt = max(doubt, thresholds.LEAST_DOUBT / root)
         return rival.beats(score, self.margin + doubt)
 
     @cached_property

@@ -23,7 +23,8 @@ _OVERHEAD = 0.002  # seconds to set up and measure one training
 class Trial:
     """Seed 0 is the user's own. The others are fresh draws of the start and orders of the rows."""
 
-    remedy: Remedy
+    meant: Remedy
+    remedy: Remedy  # the same, or with as many steps as could be afforded
     steps: int
     best_step: int  # for unseen rows
     errors: tuple[float, ...]  # for each seed, on unseen rows, over a constant answer's
@@ -46,11 +47,6 @@ class Trial:
         return self.success_rate >= RELIABLE and self.successes[0]
 
     @property
-    def overfits(self) -> bool:
-        """Whether it fails, and was better for unseen rows much earlier."""
-        return not self.works and self.best_step < self.steps / 2
-
-    @property
     def error(self) -> float:
         return float(np.median(self.errors))
 
@@ -60,11 +56,11 @@ class Trial:
         return {"remedy": self.name, "changes": changes, **counts, "median_error": self.error}
 
 
-def try_out(case: Case, standard: Standard, remedy: Remedy) -> Trial:
-    yardstick, first = standard.yardstick, case.changed(remedy.changes)
-    meant = remedy.changes.get("steps", case.steps)
-    steps = affordable(first, meant, SEED_SECONDS)
-    if steps < meant:
+def try_out(case: Case, standard: Standard, meant: Remedy) -> Trial:
+    yardstick, remedy, first = standard.yardstick, meant, case.changed(meant.changes)
+    wanted = meant.changes.get("steps", case.steps)
+    steps = affordable(first, wanted, SEED_SECONDS)
+    if steps < wanted:
         remedy = remedy.lasting(steps)
         first = case.changed(remedy.changes)
     drawn = case.draws(remedy.changes) and first.start.shape.init != "zeros"
@@ -88,8 +84,11 @@ def try_out(case: Case, standard: Standard, remedy: Remedy) -> Trial:
         optimism, best_step = standard.optimism(first, steps)
         scores = [yardstick.with_optimism(each, optimism) for each in scores]
         trainings += len(yardstick.folds)
+        if np.median([each.training_error for each in scores]) > standard.best.error:
+            best_step = steps  # it fits too little, so stopping sooner cannot be the cure
     searches = len(scores) * (drawn and first.start.shape.init == "searched")
     return Trial(
+        meant,
         remedy,
         steps,
         best_step,

@@ -51,7 +51,7 @@ def _unseen(standard: Standard) -> dict[str, float]:
 def _figures(standard: Standard, evidence: dict[str, float]) -> str:
     yardstick, error = standard.yardstick, percent(evidence["error"])
     share = error if error.endswith("times") else f"{error} of"
-    where = "on unseen rows " if yardstick.folds else ""
+    where = "on unseen rows, by cross-validation, " if yardstick.folds else ""
     where = "on the held-out rows " if yardstick.held.any() else where
     if "accuracy" in evidence:
         return (

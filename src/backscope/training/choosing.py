@@ -18,7 +18,7 @@ from backscope.training.validation import Twins, evidence, has_unseen_rows
 _OF_THE_ROWS = "held_out", "seed", "start_seed", "scale"
 _NEEDS_LAYERS = "dropout", "layer_rates", "frozen"
 _TRIAL_SHARE = 4  # a trial has one part in so many of a run's steps
-_SURE = 3.0  # nats of evidence for a larger network: it is then twenty times as likely
+_SURE = 4.5  # nats of evidence for a larger network: twenty to one, shared among the candidates
 _WORTH_IT = 1.01  # and the simpler one's loss is at least so many times its own
 _INVISIBLE = 1e-3  # of a constant answer's loss: a few neurons that get there are worth keeping
 _NOT_BY_HEART = 1.2  # an unseen loss within so many times the training loss
@@ -92,7 +92,7 @@ def _candidates(usual: Shape) -> Iterator[Choice]:
     gentle: dict[str, Any] = {"learning_rate": rate, "halving": _SLOW_HALVING}
     yield layered(width, **gentle)
     yield layered(width, activation="relu", **gentle)
-    yield layered(width // 2, width // 2)
+    yield layered(width // 2, width // 2, **gentle)
 
 
 def _trial_steps(task: Task) -> int:

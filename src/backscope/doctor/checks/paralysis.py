@@ -24,7 +24,7 @@ _LOOKS = 24  # steps at which the layer is looked at, to see when it began
 class Paralysis(Check):
     kind, retrains = "paralysis", False
     outranks = "dead-neurons", "not-reproduced"
-    explains = "vanishing-gradient", *SLOW, *STUCK
+    explains = "vanishing-gradient", *SLOW, *STUCK, "too-small"
 
     def sign(self, exam: Examination) -> Finding | None:
         if not exam.underfits:

@@ -15,6 +15,7 @@ from backscope.wording import number
 
 _LOWER = 3, 10, 30, 100, 300, *(10.0**power for power in range(3, 13))  # divisors of the rate
 _SURGE = 2, 0.3  # a loss over so many times its lowest yet, and so much of a constant's besides
+_FALL = 10  # times lower, by the end of the run, for a rate that is to fall
 _RELAPSE = 3  # times its lowest loss, on which a run ends
 
 
@@ -62,6 +63,10 @@ class RateTooHigh(Check):
     def remedies(self, exam: Examination, finding: Finding) -> Iterable[Remedy]:
         case, better = exam.case, finding.evidence["better_rate"]
         yield from remedies.rates(case, better, better / 3, better / 10)
+        if "settled_error" in finding.evidence:
+            halving = max(case.steps // _FALL, 1)
+            name = f"let the rate fall, to half after {halving:,} steps"
+            yield Remedy(name, {"halving": halving}, remedies.PENALTY)
         yield from (*remedies.adam(case), *remedies.scaled(case))
 
 
