@@ -171,8 +171,8 @@ def test_a_missing_bias_stays_frozen_when_all_are_switched_off():
     assert framework.absent == framework.options["frozen"] == ("biases[0]",)
     assert framework.options["average_outputs"]
     assert framework.left_out == (
-        "the optimizer, which was not given",
-        "the loss, which was not given",
+        "the optimizer (not given)",
+        "the loss (not given)",
     )
     existing, every = (framework.worded({"frozen": each}, ROWS) for each in (framework.absent, ()))
     assert "requires_grad_(True)" in existing and "model.parameters()" in existing
@@ -271,7 +271,9 @@ def test_balancing_the_classes_in_pytorch_gives_our_trial(outputs):
 def test_pytorchs_scaling_survives_a_constant_column():
     torch, framework = needs("torch"), bs.from_torch(layers()).framework
     names = {"x": torch.tensor(np.c_[100 * X[:, 0], np.full(ROWS, 0.1)]).float()}
-    exec(framework.worded({"scale": "inputs"}, ROWS).split(": ")[1], names)
+    code, rest = framework.worded({"scale": "inputs"}, ROWS).split(": ")[1].split(", keeping ")
+    assert rest == "that mean and std for new rows"
+    exec(code, names)
     np.testing.assert_allclose(names["x"].square().mean(0), [1, 0], atol=0.01)
     assert "targets" in framework.worded({"scale": True}, ROWS)
 
@@ -305,7 +307,8 @@ def test_the_options_follow_scikit_learn(y, solver, tolerance):
     kind = getattr(needs("sklearn.neural_network"), "MLPRegressor" if y is Y else "MLPClassifier")
     model = kind(**USUAL, solver=solver, alpha=20, batch_size=BATCH, learning_rate_init=0.01)
     network = bs.from_sklearn(model.fit(X, y))
-    assert (network.framework.name, network.framework.left_out) == ("scikit-learn", ())
+    unknown = [each for each in network.framework.left_out if "sample_weight" not in each]
+    assert (network.framework.name, unknown) == ("scikit-learn", [])
     run = bs.train(start_of(model, y), bs.Data(X, y), **network.framework.options)
     assert_alike(run.network, network, tolerance)
 
@@ -403,7 +406,10 @@ def test_following_the_advice_in_scikit_learn_gives_our_trial(way, changes):
         ({"solver": "sgd", "learning_rate": "adaptive"}, ("the adaptive rate",)),
         ({"beta_1": 0.5}, ("beta_1=0.5",)),
         ({"warm_start": True}, ("the solver's fresh start in each call of fit",)),
-        ({"solver": "lbfgs", "alpha": 2}, ("the lbfgs solver", "alpha=2")),
+        (
+            {"solver": "lbfgs", "alpha": 2},
+            ("the lbfgs solver", "alpha=2", "its stop at max_iter=5"),
+        ),
     ],
     ids=str,
 )

@@ -62,7 +62,7 @@ def from_sklearn(model: Any) -> Network:
         y_scaling=_scaling(of_targets, sizes[-1], "the targets'"),
         classes=classes,
         encoding=Encoding(tuple(Encoded(InputColumn(name)) for name in names)) if names else None,
-        framework=training_of(last, not classes, bool(of_inputs), route),
+        framework=training_of(last, not classes, bool(of_inputs or of_targets), route),
     )
 
 

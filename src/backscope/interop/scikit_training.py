@@ -39,7 +39,7 @@ class ScikitLearn:
     regression: bool
     layered: bool
     chunk: int | None  # the rows in a call of partial_fit, if that is how it was trained
-    scaled: bool  # it has scalers before it
+    scaled: bool  # it has scalers, of its inputs or its targets
     route: str | None  # what goes before sample_weight in a call of fit; None if it takes none
 
     def worded(self, changes: Mapping[str, Any], rows: int) -> str | None:
@@ -154,6 +154,8 @@ def training_of(model: Any, regression: bool, scaled: bool, route: str) -> Sciki
             "the lbfgs solver" if model.solver == "lbfgs" else "its training, which left no record"
         ]
         left_out += [f"alpha={model.alpha:g}"] if model.alpha > _USUAL_ALPHA else []
+        if model.solver == "lbfgs" and getattr(model, "n_iter_", 0) >= model.max_iter:
+            left_out.append(f"its stop at max_iter={model.max_iter}")
     else:
         # `n_iter_` counts the last call's passes; these two count those of all the calls.
         passes = len(model.loss_curve_)
@@ -163,6 +165,8 @@ def training_of(model: Any, regression: bool, scaled: bool, route: str) -> Sciki
         one_pass = model.n_iter_ == 1 and max(passes, model.max_iter) > 1
         chunk = rows if one_pass and not model.warm_start else None
     weighs = "sample_weight" in inspect.signature(model.fit).parameters
+    if weighs and not regression:  # it keeps no trace of them
+        left_out.append("any sample_weight (give class_weight=)")
     return ScikitLearn(
         options=options,
         left_out=tuple(left_out),

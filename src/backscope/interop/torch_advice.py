@@ -22,7 +22,9 @@ from backscope.wording import listed
 MODULES = {name: each.torch for name, each in ACTIVATIONS.items() if each.torch and not each.linear}
 _OF_THE_OPTIMIZER = "optimizer", "learning_rate", "layer_rates", "momentum", "weight_decay"
 _RULES = {"glorot": "xavier_uniform_", "he": "kaiming_normal_"}
-_STANDARDISED = "x = (x - x.mean(0)) / x.std(0).where(x.std(0) > 0, 1)"
+_STANDARDISED = (
+    "x = (x - x.mean(0)) / x.std(0).where(x.std(0) > 0, 1), keeping that mean and std for new rows"
+)
 _BALANCED = "nn.CrossEntropyLoss(weight=len(y) / y.bincount(minlength={}).clamp(min=1))"
 _BALANCED_PAIR = (
     "nn.BCEWithLogitsLoss(weight=0.5 / (1 - y.mean()), pos_weight=(1 - y.mean()) / y.mean())"
@@ -120,6 +122,8 @@ class PyTorch:
                 return f"nn.{MODULES[value]}() between the layers"
             case "output", "linear":
                 return "no activation after the last nn.Linear"
+            case "frozen", _ if not value and self.absent and self.absent == self.options["frozen"]:
+                return "bias=True in each nn.Linear"
             case "frozen", _ if not value or set(value) == set(self.absent):
                 biases = "bias=True in each nn.Linear, " if self.absent and not value else ""
                 return (
@@ -134,7 +138,7 @@ class PyTorch:
             case "class_weight", "balanced":
                 return self._balanced()
             case "scale", True if self.options.get("loss") != "cross-entropy":
-                return f"{_STANDARDISED}, and likewise for numeric targets"
+                return f"{_STANDARDISED}, and likewise for numeric targets, undone on predictions"
             case "scale", True | "inputs":
                 return _STANDARDISED
         return None

@@ -48,7 +48,7 @@ def training_of(linears: Sequence[Any], optimizer: Any, loss: Any, scheduler: An
     # If all are switched off, that was done to predict, and says nothing of training.
     trained = {name: part for name, part in present.items() if part.requires_grad} or present
     if optimizer is None:
-        training.left_out["the optimizer, which was not given"] = ""
+        training.left_out["the optimizer (not given)"] = ""
     else:
         groups = _groups_of(trained, optimizer)
         if not groups:
@@ -66,7 +66,7 @@ def training_of(linears: Sequence[Any], optimizer: Any, loss: Any, scheduler: An
     if outputs > 1 and type(loss).__name__ != "CrossEntropyLoss":
         options["average_outputs"] = True
     if loss is None:
-        training.left_out["the loss, which was not given"] = ""
+        training.left_out["the loss (not given)"] = ""
     else:
         _read_loss(training, loss, outputs)
     if scheduler is not None:
