@@ -117,5 +117,8 @@ PATIENTS = {
     "rate, and then by heart": lambda: bs.train(
         bs.mlp([6, 8, 1]), noisy_classes(500), learning_rate=1e5, steps=2_000
     ),
+    "large steps, by heart": lambda: layered(
+        (3, 32, 1), noisy_plane(60, noise=0.7), optimizer="adam", learning_rate=0.01, steps=1_000
+    ),
     "wild": wild,
 }

@@ -52,6 +52,7 @@ EXPECTED = {
     "by heart": (["overfitting"], ["stop after", "set the weight decay to 0.1"]),
     "straight, by heart": (["overfitting"], ["remove the hidden layers"]),
     "wide, by heart": (["overfitting"], ["narrow to"]),
+    "large steps, by heart": (["overfitting"], ["lower the rate"]),
     "rare class": (["class-ignored"], ["give the classes balanced weights"]),
     "pure noise": (["no-signal"], []),
     "wild": (["unexplained"], []),
@@ -99,8 +100,10 @@ def test_the_same_network_gets_its_cause_once_the_control_shows_it():
 def test_dead_neurons_that_the_recipe_does_not_cause_are_not_called_repaired():
     dead = PATIENTS["dead layer"]().network
     cure = bs.repair(dead, WAVE, learning_rate=0.01, steps=3_000)
-    assert cure.diagnosis.kinds == ("dead-neurons", "not-reproduced")
-    assert not cure.repaired and "Not repaired" in str(cure)
+    assert cure.diagnosis.kinds == ("not-reproduced", "dead-neurons") and not cure.trials
+    guessed = bs.repair(dead, WAVE)
+    assert guessed.diagnosis.kinds == ("dead-neurons", "not-reproduced")
+    assert not guessed.repaired and "Not repaired" in str(guessed)
 
 
 def test_a_remedy_that_would_overfit_is_stopped_sooner():
@@ -112,6 +115,12 @@ def test_two_faults_that_hide_each_other():
     cure = bs.repair(layered(weight_decay=0.5, learning_rate=3e-5))
     assert cure.diagnosis.kinds[0] == "over-regularised" and cure.repaired
     assert cure.remedy.changes.keys() > {"weight_decay"}
+
+
+def test_a_penalty_that_no_experiment_could_blame_is_lifted_too():
+    cure = bs.repair(layered(shape={"init": "zeros"}, weight_decay=0.5))
+    assert cure.diagnosis.kinds == ("symmetric-start",)
+    assert cure.repaired and cure.run.recipe.weight_decay == 0
 
 
 def test_starting_afresh_mends_what_no_two_changes_do():

@@ -408,7 +408,7 @@ def test_following_the_advice_in_scikit_learn_gives_our_trial(way, changes):
         ({"warm_start": True}, ("the solver's fresh start in each call of fit",)),
         (
             {"solver": "lbfgs", "alpha": 2},
-            ("the lbfgs solver", "alpha=2", "its stop at max_iter=5"),
+            ("the lbfgs solver", "its stop at max_iter=5"),
         ),
     ],
     ids=str,

@@ -32,6 +32,7 @@ _MOST_TRAINED = 50_000  # rows that experiments train on
 _LARGEST_BATCH = 2_048  # in an experiment; a larger one has much the same gradient
 _ESSENTIALS = "optimizer", "learning_rate", "batch_size", "steps"
 _CHOSEN_STARTS = "searched", "fitted"  # too dear to draw again unless something changes them
+_STARVED = 0.1  # of the highest layer rate
 _FITS_RAW = 0.8  # of the variance: outputs that do better as they are were never meant as logits
 
 
@@ -63,7 +64,8 @@ class Case:
 
     @classmethod
     def _of_network(cls, network: Network, data: Data, options: Mapping[str, Any]) -> "Case":
-        options = overridden(network.framework.options if network.framework else {}, options)
+        own = network.framework.options_for(len(data)) if network.framework else {}
+        options = overridden(own, options)
         told = {name for name, value in options.items() if value is not None}
         told |= {"steps"} if told & {"passes", "schedule_steps"} else set()
         if options.get("schedule") and "steps" not in told:
@@ -108,6 +110,17 @@ class Case:
     @property
     def absent(self) -> tuple[str, ...]:
         return self.network.framework.absent if self.network.framework else ()
+
+    @property
+    def frozen(self) -> list[str]:
+        """The parameters that it has, but may not change."""
+        return [name for name in self.task.recipe.frozen if name not in self.absent]
+
+    @property
+    def starved(self) -> list[int]:
+        """The layers whose rate is far under another's."""
+        rates = self.task.recipe.layer_rates
+        return [layer for layer, rate in enumerate(rates) if rate <= _STARVED * max(rates)]
 
     @cached_property
     def stats(self) -> NeuronStats:

@@ -58,6 +58,8 @@ class Cure(Printable):
     def outcome(self) -> str:
         if self.diagnosis.healthy:
             return "There is nothing to repair."
+        if self.diagnosis.kinds[0] == "not-reproduced":
+            return "Nothing is repaired, since the fault does not show here even with no change."
         if not self.trials:
             return "No change to the training would mend this, so the run is returned as it was."
         if self.remedy is None or self.errors is None:
@@ -68,6 +70,8 @@ class Cure(Printable):
                 f"is known is that this trains well here: {self.advice}."
             )
         opening = "Repaired" if self.repaired else "Improved, but not fully repaired"
+        if framework := self.before.network.framework:
+            opening += f" here, by {framework.name}'s recipe"
         was, now = map(percent, self.errors)
         text = f"{opening}: {self.advice}. "
         if self.run.recipe.class_weight != self.before.recipe.class_weight:

@@ -53,7 +53,7 @@ def examine(case: Case, good_enough: float | None) -> Examination:
             if explained or (check.retrains and not exam.reproduced):
                 continue
             if (sign := check.sign(exam)) and (finding := check.confirm(exam, sign)):
-                exam.found.append(finding)
+                exam.found.insert(0 if check.leads(exam, finding) else len(exam.found), finding)
     return exam
 
 

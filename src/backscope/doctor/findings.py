@@ -116,4 +116,6 @@ def percent(share: float) -> str:
     """An error as a share of the targets' variance."""
     if share < 1e-4:
         return "under 0.01%"
+    if share >= 1e6:
+        return "over a million times"
     return f"{number(100 * share, 2)}%" if share < 100 else f"{number(share, 2)} times"

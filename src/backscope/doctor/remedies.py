@@ -1,6 +1,6 @@
 """Remedies as values, and those that suit more than one finding."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +11,9 @@ from backscope.doctor.standard import Standard
 from backscope.doctor.surgery import with_neurons_moved
 from backscope.doctor.thresholds import USUAL_STEPS
 from backscope.methods.activations import Sigmoid, as_activation, sigmoid
-from backscope.training.options import is_regularised
+from backscope.training.options import REGULARISERS, is_regularised
 from backscope.training.starts import is_searched_for
-from backscope.wording import counted, number
+from backscope.wording import counted, listed, number
 
 # How much of the user's own set-up each kind of change gives up. The least that works is kept.
 LENGTH, RATE, PENALTY, START, SCALING = 0.8, 1.0, 1.1, 1.15, 1.2
@@ -21,6 +21,11 @@ SURGERY, THAWING, OUTPUT, OPTIMIZER, UNITS = 1.3, 1.4, 1.5, 1.6, 1.7
 WIDTH, SOLUTION, EVERYTHING = 2.0, 3.5, 4.0
 _TENFOLD = 0.2  # more, for each tenfold change in length or doubling in width
 
+_LIFTINGS = {
+    "weight_decay": "set the weight decay to 0",
+    "l1": "set L1 to 0",
+    "dropout": "turn dropout off",
+}
 _ADAM_RATE = 0.01
 _NARROW, _MOST_ADDED = 8, 64  # units: where one more can matter, and the most that widening adds
 _HOLDING, _HOLDING_STEPS = 0.01, 100  # a rate over the curvature that leaves a start where it is
@@ -66,7 +71,11 @@ class Remedy:
         return framework.worded({**assumed, **self.changes}, len(case.task.training))
 
     def worded(self, case: Case) -> str:
-        return f"{self.name} ({own})" if (own := self.in_framework(case)) else self.name
+        if not (own := self.in_framework(case)):
+            return self.name
+        guessed = [name.replace("_", " ") for name in case.assumed if name not in self.changes]
+        assuming = f", with the {listed(guessed)} that the trial had to assume" if guessed else ""
+        return f"{self.name}{assuming} ({own})"
 
 
 def rounded(value: float) -> float:
@@ -133,7 +142,7 @@ def neuron_moved(case: Case) -> Iterator[Remedy]:
 
 def can_reshape(case: Case) -> bool:
     """Not with frozen values, which another shape has no place for."""
-    return set(case.task.recipe.frozen) <= set(case.absent)
+    return not case.frozen
 
 
 def wider(case: Case) -> Iterator[Remedy]:
@@ -167,6 +176,22 @@ def weight_decay(decay: float) -> Remedy:
     return Remedy(f"set the weight decay to {number(decay)}", {"weight_decay": decay}, PENALTY)
 
 
+def unregularised(case: Case, names: Iterable[str]) -> Iterator[Remedy]:
+    if used := [name for name in names if getattr(case.task.recipe, name)]:
+        yield Remedy(
+            ", and ".join(_LIFTINGS[name] for name in used), dict.fromkeys(used, 0.0), START
+        )
+
+
+def thawed(case: Case) -> Iterator[Remedy]:
+    thaw = Remedy(f"unfreeze {listed(case.frozen)}", {"frozen": case.absent}, THAWING)
+    even = Remedy("give every layer the same rate", {"layer_rates": ()}, PENALTY)
+    if case.frozen and case.starved:
+        yield thaw + even
+    elif case.frozen or case.starved:
+        yield thaw if case.frozen else even
+
+
 def best_line(case: Case, standard: Standard) -> Iterator[Remedy]:
     # So gentle a rate would only hide a regulariser, by leaving it no time to act.
     if not standard.baselines.solvable or is_regularised(vars(case.task.recipe)):
@@ -181,6 +206,7 @@ def best_line(case: Case, standard: Standard) -> Iterator[Remedy]:
 
 def general(case: Case) -> Iterator[Remedy]:
     """Those that are worth adding to any other."""
+    yield from (*unregularised(case, REGULARISERS), *thawed(case))
     yield from (*longer(case), *adam(case), *scaled(case))
     yield from rates(case, 3 * case.rate, case.rate / 4, 30 * case.rate, case.rate / 30)
     yield from (*redrawn(case), *searched(case), *wider(case), *activations(case, "tanh"))

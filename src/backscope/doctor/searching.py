@@ -31,12 +31,14 @@ class Search:
             for finding in exam.found
         }
         self._singles = [remedy for each in self._for.values() for remedy in each]
+        # No remedy can be shown to mend a fault that the user's own recipe does not have here.
+        self._pointless = exam.found[0].kind == "not-reproduced"
         underfits = exam.fits_poorly or self.standard is not exam.standard
         self._extras = self._possible(remedies.general(self.case)) if underfits else []
 
     def run(self, seconds: float, thorough: bool, progress: Progress | None = None) -> None:
         """Until a remedy works; or if `thorough`, to the end of the round in which one does."""
-        if not self._singles:
+        if not self._singles or self._pointless:
             return
         self.standard.prepare()
         waiting = [CONTROL, *self._singles]

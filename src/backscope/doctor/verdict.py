@@ -29,8 +29,8 @@ def verdict(exam: Examination) -> tuple[str, dict[str, float]]:
         if exam.poor and best.error < standard.own.error:
             text += f" {best.name[0].upper()}{best.name[1:]} has {percent(best.error)}."
         elif not exam.found:
-            text += f" Nothing that was tried does clearly better: the best is {best.name}, with "
-            text += f"{percent(best.error)}."
+            text += " Nothing else that was tried does clearly better; the best of the rest is "
+            text += f"{best.name}, with {percent(best.error)}."
             if standard.own.error - best.error > standard.margin:
                 text += f" On {len(standard.yardstick.fold):,} rows, that gap may be luck."
     if exam.error < 1 and (gap := _gap_to_the_best_line(run)):

@@ -11,7 +11,7 @@ from backscope.training.options import overridden
 from backscope.wording import counted
 
 _THEIRS = {name: each.sklearn for name, each in ACTIVATIONS.items() if each.sklearn}
-_AUTO_BATCH, _USUAL_ALPHA = 200, 1e-4
+_AUTO_BATCH = 200
 _ADAM = {"beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-8}  # the only values that ours has
 _SAME_ALPHA = 0.01  # a relative change that is not worth a word
 _KEYWORDS = {
@@ -31,6 +31,7 @@ _OF_DESCENT = {"optimizer", "learning_rate", "momentum", "batch_size", "steps"}
 class ScikitLearn:
     name: ClassVar[str] = "scikit-learn"
     init: ClassVar[str] = "scikit-learn"
+    own_loop: ClassVar[bool] = False
     absent: ClassVar[tuple[str, ...]] = ()
 
     options: dict[str, Any]
@@ -42,6 +43,10 @@ class ScikitLearn:
     scaled: bool  # it has scalers, of its inputs or its targets
     route: str | None  # what goes before sample_weight in a call of fit; None if it takes none
 
+    def options_for(self, rows: int) -> dict[str, Any]:
+        """lbfgs takes all the rows at once, and does not keep their number to divide alpha by."""
+        return {"weight_decay": self.settings["alpha"] / rows} | self.options
+
     def worded(self, changes: Mapping[str, Any], rows: int) -> str | None:
         notes = [self._note(key, value, changes) for key, value in changes.items()]
         if None in notes:
@@ -52,7 +57,7 @@ class ScikitLearn:
         if "activation" in changes or ("hidden" in changes and not self.layered):
             wanted["activation"] = _THEIRS[changes.get("activation", "tanh")]
         if "optimizer" in self.options or changes.keys() & _OF_DESCENT:
-            trial = overridden(self.options, changes)
+            trial = overridden(self.options_for(rows), changes)
             length, note = self._length(trial, rows, "steps" in changes)
             wanted |= self._descent(trial) | length
             notes.append(note)
@@ -149,11 +154,9 @@ def training_of(model: Any, regression: bool, scaled: bool, route: str) -> Sciki
     options: dict[str, Any] = {"loss": "half-squared" if regression else "cross-entropy"}
     options["decay_biases"], chunk = False, None
     if model.solver == "lbfgs" or not getattr(model, "loss_curve_", None):
-        # It does not keep its number of rows, which alpha is divided by.
         left_out = [
             "the lbfgs solver" if model.solver == "lbfgs" else "its training, which left no record"
         ]
-        left_out += [f"alpha={model.alpha:g}"] if model.alpha > _USUAL_ALPHA else []
         if model.solver == "lbfgs" and getattr(model, "n_iter_", 0) >= model.max_iter:
             left_out.append(f"its stop at max_iter={model.max_iter}")
     else:

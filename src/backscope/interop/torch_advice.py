@@ -35,6 +35,7 @@ _BALANCED_PAIR = (
 class PyTorch:
     name: ClassVar[str] = "PyTorch"
     init: ClassVar[str] = "pytorch"
+    own_loop: ClassVar[bool] = True
 
     training: Training
     shape: Shape
@@ -43,6 +44,9 @@ class PyTorch:
     @property
     def options(self) -> dict[str, Any]:
         return self.training.options
+
+    def options_for(self, rows: int) -> dict[str, Any]:
+        return self.options
 
     @property
     def absent(self) -> tuple[str, ...]:

@@ -31,6 +31,13 @@ class Framework(Protocol):
     def options(self) -> dict[str, Any]:
         """How the network was trained there, as far as that is known, in `train`'s words."""
 
+    def options_for(self, rows: int) -> dict[str, Any]:
+        """`options`, with those whose meaning depends on the number of training rows."""
+
+    @property
+    def own_loop(self) -> bool:
+        """Whether its users write the training loop themselves."""
+
     @property
     def init(self) -> str:
         """Our name for the way in which that library draws a start by default."""

@@ -31,6 +31,10 @@ class Check(ABC):
     def confirm(self, exam: Examination, sign: Finding) -> Finding | None:
         """The sign with the experiment that bears it out; or None."""
 
+    def leads(self, exam: Examination, finding: Finding) -> bool:
+        """Whether this finding goes first whatever its rank."""
+        return False
+
     @abstractmethod
     def remedies(self, exam: Examination, finding: Finding) -> Iterable[Remedy]:
         """The likeliest first."""

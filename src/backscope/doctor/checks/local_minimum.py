@@ -16,6 +16,8 @@ class LocalMinimum(Check):
 
     def sign(self, exam: Examination) -> Finding | None:
         same = exam.standard.baselines.same
+        if exam.case.absent:
+            return None  # the witness has parameters that this network lacks
         if not (exam.underfits and same.network and exam.closes(same.training_error)):
             return None
         evidence = {"loss": exam.case.run.loss, "witness_loss": exam.case.loss(same.network)}

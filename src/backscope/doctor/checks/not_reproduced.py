@@ -10,6 +10,7 @@ from backscope.doctor.findings import Finding, percent
 from backscope.doctor.remedies import Remedy
 from backscope.wording import listed
 
+_IN_A_LOOP = "at clearing the gradients, taking the step, and the shapes that the loss is given"
 _UNTOLD = {
     "steps": "the number of steps (taken as {:,}; give steps= or passes=)",
     "batch_size": "the batch size (taken as {:,}; give batch_size=)",
@@ -31,13 +32,13 @@ class NotReproduced(Check):
         left_out += [
             words.format(getattr(case.task.recipe, name))
             for name, words in _UNTOLD.items()
-            if name in case.assumed
+            if name in case.assumed and (framework is None or framework.own_loop)
         ]
-        left_out += ["the starting weights", "the training loop itself"]
-        advice = (
-            f"The trial left out {listed(left_out, len(left_out))}. Look there: in a loop, at "
-            "clearing the gradients, taking the step, and the shapes that the loss is given."
-        )
+        left_out.append("the starting weights")
+        looped = framework is None or framework.own_loop
+        left_out += ["the training loop itself"] if looped else []
+        advice = f"The trial left out {listed(left_out, len(left_out))}. Look there"
+        advice += f": {_IN_A_LOOP}." if looped else "."
         return Finding(self.kind, "", {"training_error": exam.error}, advice=advice)
 
     def confirm(self, exam: Examination, sign: Finding) -> Finding | None:
@@ -45,10 +46,16 @@ class NotReproduced(Check):
             return None
         control = float(np.median(exam.control_errors))
         text = (
-            f"Its training error is {percent(exam.error)}, but trained here by the same recipe, as "
-            f"far as that is known, the same shape gets to {percent(control)}."
+            "Trained here by the same recipe, as far as that is known, the same shape gets its "
+            f"training error to {percent(control)}."
         )
         return adding(sign, text, control_error=control)
+
+    def leads(self, exam: Examination, finding: Finding) -> bool:
+        """Dead or blown-up weights are then only what the unseen fault has left behind. But where
+        the whole recipe was a guess, they are the firmer evidence.
+        """
+        return "learning_rate" not in exam.case.assumed
 
     def remedies(self, exam: Examination, finding: Finding) -> Iterable[Remedy]:
         return ()

@@ -17,12 +17,7 @@ _EFFECTS = {
     "l1": "An L1 of {} keeps the weights too small for these targets.",
     "dropout": "A dropout of {} leaves too few units to rely on.",
 }
-_LIFTINGS = {
-    "weight_decay": "set the weight decay to 0",
-    "l1": "set L1 to 0",
-    "dropout": "turn dropout off",
-}
-_WEAKER = 10, 100  # times, for a penalty that may still be of use
+_WEAKER = 100, 10  # times, for a penalty that may still be of use
 _LIGHT_DROPOUT = 0.1
 
 
@@ -54,11 +49,8 @@ class OverRegularised(Check):
     def remedies(self, exam: Examination, finding: Finding) -> Iterable[Remedy]:
         guilty = [name for name in REGULARISERS if name in finding.evidence]
         if guilty == ["weight_decay"]:
-            yield from (
-                remedies.weight_decay(finding.evidence[guilty[0]] / n) for n in _WEAKER[::-1]
-            )
-        name = ", and ".join(map(_LIFTINGS.__getitem__, guilty))
-        yield Remedy(name, dict.fromkeys(guilty, 0.0), remedies.START)
+            yield from (remedies.weight_decay(finding.evidence[guilty[0]] / n) for n in _WEAKER)
+        yield from remedies.unregularised(exam.case, guilty)
         if guilty == ["dropout"] and finding.evidence["dropout"] > _LIGHT_DROPOUT:
             lighter = {"dropout": _LIGHT_DROPOUT}
             yield Remedy(f"lower the dropout to {_LIGHT_DROPOUT}", lighter, remedies.PENALTY)

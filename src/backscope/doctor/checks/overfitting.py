@@ -11,7 +11,7 @@ from backscope.doctor.remedies import Remedy
 from backscope.doctor.thresholds import HALF
 
 _DECAYS = 0.001, 0.01, 0.1
-_NARROWER = 4  # times
+_NARROWER, _GENTLER = 4, 10  # times fewer units, and times lower a rate
 
 
 class Overfitting(Check):
@@ -46,6 +46,8 @@ class Overfitting(Check):
         if steps < case.steps:
             yield remedies.stop_after(steps)
         yield from map(remedies.weight_decay, _DECAYS)
+        if "learning_rate" not in case.assumed:  # large steps leave large weights behind
+            yield from remedies.rates(case, case.rate / _GENTLER)
         sizes = tuple(size // _NARROWER for size in case.shape.sizes[1:-1])
         if sizes and min(sizes) > 1 and remedies.can_reshape(case):
             name = f"narrow to {'-'.join(map(str, sizes))} neurons"

@@ -96,4 +96,5 @@ def _jitters(exam: Examination) -> bool:
 def _helps_from_other_starts(exam: Examination, rate: float) -> bool:
     """A lower rate can also do better by luck."""
     lower, same = exam.trainer.afresh(learning_rate=rate), exam.trainer.afresh()
-    return exam.closes(lower) and not exam.closes(same)
+    poor = same - exam.floor > exam.standard.margin
+    return poor and exam.closes(lower) and exam.closes(lower, MOSTLY, same)

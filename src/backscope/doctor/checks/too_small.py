@@ -9,7 +9,6 @@ from backscope.doctor.examination import Examination
 from backscope.doctor.findings import Finding, percent
 from backscope.doctor.remedies import Remedy
 from backscope.doctor.thresholds import HALF
-from backscope.wording import listed
 
 _NEW_LAYER = 16  # units, for a network that has none
 
@@ -27,7 +26,7 @@ class TooSmall(Check):
         """The best network of its shape falls short too, by most of what the run does."""
         case, standard, own = exam.case, exam.standard, min(exam.floor, exam.error)
         if case.absent and (error := exam.cured_by(exam.trainer.again, frozen=())) is not None:
-            text = f"It has no {listed(case.absent)}. With them the training error falls to "
+            text = "Some of its layers have no biases. With them the training error falls to "
             return adding(sign, f"{text}{percent(error)}.", error_with_biases=error)
         if own - exam.goal < HALF * (exam.error - exam.goal):
             return None
@@ -42,6 +41,10 @@ class TooSmall(Check):
         )
         found = adding(sign, text, best_error=own, roomier_error=exam.goal)
         return replace(found, witness=standard.baselines.roomier.network)
+
+    def leads(self, exam: Examination, finding: Finding) -> bool:
+        """Missing biases make any data look off centre."""
+        return "error_with_biases" in finding.evidence
 
     def remedies(self, exam: Examination, finding: Finding) -> Iterable[Remedy]:
         case, shape = exam.case, exam.case.shape

@@ -28,9 +28,10 @@ class UnreachableTargets(Check):
         beyond = float(yardstick.measured(np.clip(y, low, high))[0].mean())
         if not (exam.poor and beyond):
             return None
+        upto = f"to {number(high.max())}" if np.isfinite(high).all() else "up"
         text = (
-            f"The {output.name} output can only give values from {number(low.min())} to "
-            f"{number(high.max())}, but the targets run from {number(y.min())} to "
+            f"The {output.name} output can only give values from {number(low.min())} "
+            f"{upto}, but the targets run from {number(y.min())} to "
             f"{number(y.max())}. That alone leaves an error of {percent(beyond)} of their variance."
         )
         evidence = {"least_error": beyond, "lowest_target": y.min(), "highest_target": y.max()}

@@ -31,7 +31,7 @@ class UnscaledData(Check):
         if not case.network.classes and case.shape.activations[-1].reach[1] == np.inf:
             columns.append(_oddest(rows.y, case.data.y_names))
         times, which = max(columns)
-        text = f"The data is not scaled: {which}, while weights and rates suit values near 1."
+        text = f"The data is not scaled: {which}, while weights and rates suit 0 and 1."
         return Finding(self.kind, text, {"times_off": times}) if times > _OFF else None
 
     def confirm(self, exam: Examination, sign: Finding) -> Finding | None:
@@ -48,12 +48,12 @@ class UnscaledData(Check):
 
 
 def _oddest(values: Floats, names: tuple[str, ...]) -> tuple[float, str]:
-    """How many times off the worst column is, and its range in words."""
+    """How many times off the worst column is, and its centre and spread in words."""
     spread, size = values.std(axis=0), np.sqrt((values**2).mean(axis=0))
     needed = spread.max() < _SMALL or len(spread) <= _FEW_COLUMNS
-    oddness = np.where(
-        spread > 0, np.maximum(size, needed * np.maximum(_SMALL, size) / spread), size
-    )
+    narrow = np.where(np.ptp(values, axis=0) > 0, needed * np.maximum(_SMALL, size) / spread, 0)
+    oddness = np.maximum(size, narrow)
     column = int(oddness.argmax())
-    low, high = (number(end(values[:, column]), 4) for end in (np.min, np.max))
-    return float(oddness[column]), f"{names[column]} runs from {low} to {high}"
+    centre, deviation = number(values[:, column].mean(), 4), number(spread[column])
+    words = f"{names[column]} has a mean of {centre} and a deviation of {deviation}"
+    return float(oddness[column]), words
