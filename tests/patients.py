@@ -29,7 +29,7 @@ def squared_error(network, data):
 
 
 def log_loss(chances, data):
-    return -np.log(chances[np.arange(len(data)), data.y.astype(int)]).mean()
+    return -np.log(np.maximum(chances[np.arange(len(data)), data.y.astype(int)], 1e-15)).mean()
 
 
 def layered(sizes=(1, 8, 1), data=WAVE, shape=None, **options):

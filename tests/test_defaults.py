@@ -9,6 +9,9 @@ from patients import log_loss, noisy_classes, noisy_plane, squared_error
 
 import backscope as bs
 from backscope.cli import main
+from backscope.threads import in_threads
+from backscope.training.descent import Descent
+from backscope.training.making import make_task
 from backscope.training.validation import folds_of
 
 WAVE = bs.sample("sin(3*x)")
@@ -110,3 +113,15 @@ def test_folds_are_apart_and_hold_enough_rows(rows):
     folds = np.array(folds_of(rows))
     assert folds.sum(axis=0).max() == 1 and folds.any(axis=1).all()
     assert folds.sum() >= min(rows, 3_000) and folds.sum(axis=1).max() <= rows / 5 + 1
+
+
+def test_ctrl_c_reaches_trials_in_other_threads():
+    task = make_task(bs.mlp([1, 30, 30, 1]), WAVE, {})
+
+    def trial(steps):
+        if not steps:
+            raise KeyboardInterrupt  # as if the main thread had heard it while it waited
+        return Descent(task).advance(steps)
+
+    with pytest.raises(KeyboardInterrupt):
+        in_threads(trial, [0, 10**12])

@@ -80,6 +80,21 @@ def test_every_kind_has_a_check_and_a_patient():
     assert shown == set(CHECKS) == set(get_args(Kind))
 
 
+@pytest.mark.parametrize("kind", ["diverged", "coalesced-neurons"])
+def test_a_finding_that_seldom_comes_alone_has_remedies_of_its_own(kind, monkeypatch):
+    for other in CHECKS.keys() - {kind}:
+        monkeypatch.setattr(CHECKS[other], "remedies", lambda exam, finding: ())
+    run = layered(learning_rate=2) if kind == "diverged" else PATIENTS["merged"]()
+    assert bs.repair(run).repaired
+
+
+def test_a_cause_that_no_check_knows_is_unexplained_and_still_mended(monkeypatch):
+    monkeypatch.setattr(CHECKS["unfinished"], "sign", lambda exam: None)
+    cure = bs.repair(PATIENTS["few steps"]())
+    assert cure.diagnosis.kinds == ("unexplained",) and cure.repaired
+    assert "does clearly better" in cure.diagnosis.findings[0].explanation
+
+
 def test_a_fault_that_the_control_does_not_show_is_not_reproduced():
     network, data, options = untrained_network()
     cure = bs.repair(network, data, **options)

@@ -24,6 +24,8 @@ def runs():
         "unreachable-targets": layered(shape={"output": "sigmoid"}),
         "symmetric-start": layered(shape={"init": "zeros"}),
         "unscaled-data": layered(data=FAR),
+        "untrained-parameters": layered((1, 4, 1), frozen=["weights[0]", "biases[0]"]),
+        "over-regularised": layered(weight_decay=0.5),
         "rate-too-high": layered(optimizer="adam", learning_rate=3),
         "diverged": layered(learning_rate=2),
         "rate-too-low": layered(learning_rate=3e-5),

@@ -1,12 +1,14 @@
 """Sharing work among the cores. Kernels release the GIL, so threads are enough."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_local = threading.local()
 
 
 def cores() -> int:
@@ -15,6 +17,17 @@ def cores() -> int:
 
 
 def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-    """The results, in the order of `items`."""
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(work, items))
+    """The results, in the order of `items`. Ctrl-C stops the work at its next `heed_interrupt`."""
+    stop = getattr(_local, "stop", None) or threading.Event()  # work within work shares one
+    with ThreadPoolExecutor(cores(), initializer=setattr, initargs=(_local, "stop", stop)) as pool:
+        try:
+            return list(pool.map(work, items))
+        except KeyboardInterrupt:
+            stop.set()
+            raise
+
+
+def heed_interrupt() -> None:
+    """Only the main thread hears Ctrl-C, so long work in the others has to ask."""
+    if (stop := getattr(_local, "stop", None)) and stop.is_set():
+        raise KeyboardInterrupt

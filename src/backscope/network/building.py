@@ -41,8 +41,8 @@ def hinge(
 
     neurons: how many, for a shape; or give `weights` and `biases`, one of each a neuron.
     output_bias: True or False for a shape, and a number beside given weights.
-    init: how a shape's start is drawn: "fitted", "spread", "random", "glorot", "he", "normal",
-        "uniform" or "zeros".
+    init: how a shape's start is drawn: "searched", "fitted", "spread", "random", "glorot", "he",
+        "normal", "uniform", "zeros", "pytorch" or "scikit-learn".
     init_size: the deviation for "normal", or the bound for "uniform".
 
     >>> hinge(weights=[2, -4], biases=[0, -2]).predict([1, 3])
@@ -100,8 +100,8 @@ def mlp(
     `activation` is one name, or one a hidden layer. Unless `output` is given, a shape gets the
     one that suits its data, and given weights get a linear one. W[j, i] leads from i to j.
 
-    init: how a shape's start is drawn: "fitted", "spread", "random", "glorot", "he", "normal",
-        "uniform" or "zeros"; or "pytorch" or "scikit-learn", as that library does by default.
+    init: how a shape's start is drawn: "searched", "fitted", "spread", "random", "glorot", "he",
+        "normal", "uniform", "zeros", "pytorch" or "scikit-learn".
     init_size: the deviation for "normal", or the bound for "uniform".
 
     >>> mlp([2, 8, 1], activation="relu")

@@ -7,6 +7,7 @@ import numpy as np
 from backscope.arrays import Floats, Ints
 from backscope.engine.machine import Signals
 from backscope.network.network import Network
+from backscope.threads import heed_interrupt
 from backscope.training.rows import Rows
 from backscope.training.task import Task
 
@@ -41,7 +42,8 @@ class Descent:
         return {name: state[count * at :][:count].copy() for at, name in enumerate(names, 1)}
 
     def advance(self, steps: int) -> "Descent":
-        self.machine.advance([self.step + steps])
+        for _ in self.machine.slices([self.step + steps]):
+            heed_interrupt()
         return self
 
     def trace(self, steps: Sequence[int] | Ints) -> Floats:

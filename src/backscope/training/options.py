@@ -143,7 +143,7 @@ class Options(TypedDict, total=False):
     )]
     optimizer: Annotated[str | None, _choice(
         "How a gradient becomes a change", OPTIMIZER_NAMES, CHOSEN,
-        by_default="adam, or sgd if `momentum` is given",
+        by_default="adam, or sgd with a `momentum` over 0",
         lab="Optimizer", replaces=("momentum", "nesterov"),
     )]
     momentum: Annotated[float | None, Option(
