@@ -11,8 +11,8 @@ import backscope as bs
 from backscope.cli import main
 from backscope.threads import in_threads
 from backscope.training.descent import Descent
+from backscope.training.folds import folds_of
 from backscope.training.making import make_task
-from backscope.training.validation import folds_of
 
 WAVE = bs.sample("sin(3*x)")
 NETS = [None, bs.hinge(6), bs.mlp([1, 6, 1], activation="relu"), bs.mlp([1, 30, 30, 1])]
@@ -110,7 +110,7 @@ def test_an_option_that_needs_layers_gets_them():
 
 @pytest.mark.parametrize("rows", [7, 20, 99, 301, 3_000, 7_777, 15_001, 200_000])
 def test_folds_are_apart_and_hold_enough_rows(rows):
-    folds = np.array(folds_of(rows))
+    folds = np.array(folds_of(make_task(bs.mlp([3, 1]), noisy_plane(rows), {}).training))
     assert folds.sum(axis=0).max() == 1 and folds.any(axis=1).all()
     assert folds.sum() >= min(rows, 3_000) and folds.sum(axis=1).max() <= rows / 5 + 1
 
@@ -125,3 +125,30 @@ def test_ctrl_c_reaches_trials_in_other_threads():
 
     with pytest.raises(KeyboardInterrupt):
         in_threads(trial, [0, 10**12])
+
+
+def test_copies_of_a_row_do_not_pass_for_unseen_rows():
+    data, fresh = noisy_plane(150), noisy_plane(5_000, seed=1)
+    for rows in np.tile(np.arange(150), 3), np.random.default_rng(0).integers(150, size=150):
+        run = bs.train(None, data.take(rows))
+        assert squared_error(run.network, fresh) < 1.2 * least_squares(data, fresh)
+
+
+def test_rows_that_repeat_by_chance_are_observations_of_their_own():
+    x = np.random.default_rng(0).integers(2, size=(400, 4))
+    network = bs.train(None, bs.Data(x, x.sum(axis=1) % 2)).network
+    np.testing.assert_array_equal(network.predict(x), x.sum(axis=1) % 2)
+
+
+def test_a_small_output_has_its_say_in_the_choice():
+    data = noisy_plane(500, noise=0.3)
+    x, product = data.x, data.x[:, 0] * data.x[:, 1]
+    network = bs.train(None, bs.Data(x, np.c_[1_000 * data.y, product])).network
+    assert np.mean((network.predict(x)[:, 1] - product) ** 2) < 0.1
+
+
+def test_a_straight_line_has_a_formula():
+    run = bs.train(None, bs.sample("1000 - 2*x", domain=(50, 60), noise=1))
+    drawn = bs.sample(bs.formula(run), domain=(0, 100))
+    assert not run.start.shape.hidden
+    np.testing.assert_allclose(drawn.y, run.network.predict(drawn.x))

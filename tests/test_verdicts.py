@@ -1,5 +1,7 @@
 """What the doctor says is checked on rows that neither it nor the run has seen."""
 
+import itertools
+import json
 import re
 
 import numpy as np
@@ -160,3 +162,38 @@ def test_the_plain_baselines_are_scikit_learns(inputs):
     near = needs("sklearn.neighbors").KNeighborsRegressor(8).fit(x, y).predict(asked)
     assert any(np.allclose(each, ridge) for each in regressions.ridge(x, y, asked))
     assert any(np.allclose(each, near) for each in regressions.nearest_neighbours(x, y, asked))
+
+
+def test_copies_of_noise_are_still_noise():
+    data = pure_noise(60, 4).take(np.tile(np.arange(60), 5))
+    assert bs.diagnose(bs.train(bs.mlp([4, 32, 1]), data, steps=5_000)).kinds[0] == "no-signal"
+
+
+def test_noisy_measurements_on_a_grid_are_no_truth_table():
+    x = np.array(list(itertools.product([-1.0, 0, 1], repeat=3)))
+    data = bs.Data(x, 2 * x[:, 0] + np.random.default_rng(0).normal(0, 0.5, 27))
+    assert bs.train(None, data).loss > 0.1
+    assert "nothing of unseen" in bs.diagnose(bs.train(None, pure_noise(6, 2))).verdict
+
+
+def test_one_wild_row_does_not_make_a_useless_fit_healthy():
+    data = noisy_plane(200, noise=0.1)
+    spoilt = bs.Data(data.x, np.r_[500, data.y[1:]])
+    (finding,) = bs.diagnose(bs.train(None, spoilt)).findings
+    assert finding.kind == "unexplained" and "500" in finding.explanation
+    robust = bs.train(None, spoilt, loss="absolute")
+    assert squared_error(robust.network, data) < 0.02 and bs.diagnose(robust).healthy
+
+
+def test_a_large_network_that_trained_well_gets_no_alarm():
+    rng = np.random.default_rng(0)
+    labels, centres = rng.integers(10, size=7_000), rng.normal(0, 0.2, (10, 300))
+    x = centres[labels] + rng.normal(size=(7_000, 300))
+    run = bs.train(bs.mlp([300, 128, 10]), bs.Data(x[:5_000], labels[:5_000]))
+    found = bs.diagnose(run)
+    truth = np.mean(run.network.predict(x[5_000:]) == labels[5_000:])
+    assert found.healthy and found.evidence["accuracy"] == pytest.approx(truth, abs=0.03)
+
+
+def test_the_facts_are_plain_json():
+    assert json.loads(json.dumps(bs.diagnose(PATIENTS["one unit"]()).facts()))["findings"]

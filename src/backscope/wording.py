@@ -106,3 +106,8 @@ class Printable:
             block._repr_html_() if isinstance(block, Table) else f"<p>{escaped(block)}</p>"
             for block in self.blocks()
         )
+
+
+def with_article(words: str) -> str:
+    """For words that begin with a whole number: "an 8-4-1 network", "a 180-1 network"."""
+    return f"{'an' if re.match(r'8|1[18](?![0-9])', words) else 'a'} {words}"

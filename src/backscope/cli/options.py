@@ -114,7 +114,7 @@ class Net:
 
     def chosen(self) -> bool:
         """Whether nothing was said of it, so that `train` may choose by trials."""
-        return not given(self)
+        return given(self) in ({}, {"init": "searched"})
 
     def suited_to(self, data: bs.Data) -> bs.Shape | bs.Network:
         from backscope.network.binding import shape_for

@@ -105,11 +105,12 @@ def conclude(output: Output, folder: Path | None, run: bs.Run, writing: Writing)
         return
     still, moving = "svg" if writing.svg else "png", "mp4" if writing.mp4 else "gif"
     stills = {"start": ("fit", 0), "end": ("fit", run.steps)}
+    neurons = ("neurons",) if run.start.shape.hidden else ()
     stills |= {
-        view: (view, run.steps) for view in ("biases", "weights", "loss", "network", "neurons")
+        view: (view, run.steps) for view in ("biases", "weights", "loss", "network", *neurons)
     }
     for name, (view, step) in stills.items():
         bs.plot(run, output.file(folder / f"{name}.{still}"), view=view, step=step)
-    for view in ("fit", "neurons"):
+    for view in ("fit", *neurons):
         bs.animate(run, output.file(folder / f"{view}.{moving}"), view)
     bs.report(run, output.file(folder / "run.html"), diagnosis)

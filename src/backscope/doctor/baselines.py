@@ -18,10 +18,12 @@ from backscope.network.shape import Shape
 from backscope.threads import in_threads
 from backscope.training.cost import affordable
 from backscope.training.descent import Descent
+from backscope.training.folds import ENOUGH_ROWS
 from backscope.training.making import make_task
 from backscope.training.options import OF_THE_PROBLEM
 from backscope.training.task import Task, make_blank_task
-from backscope.training.validation import ENOUGH_ROWS, Twins
+from backscope.training.validation import Twins
+from backscope.wording import with_article
 
 _STEPS = 12_000  # the most that a baseline network takes
 _FEW_INPUTS = 8  # up to here depth pays, and beyond it width
@@ -48,8 +50,13 @@ class Baselines:
 
     @cached_property
     def every(self) -> list[Score]:
-        names = ["same", "roomier", *(["_linear", "_neighbours"] if self.yardstick.folds else [])]
-        return [self.constant, *in_threads(lambda name: getattr(self, name), names)]
+        makers = [lambda: self.same, lambda: self.roomier]
+        makers += [self._linear, self._neighbours] if self.yardstick.folds else []
+        return [self.constant, *in_threads(lambda make: make(), makers)]
+
+    @cached_property
+    def best(self) -> Score:
+        return min(self.every, key=lambda each: each.error)
 
     @cached_property
     def constant(self) -> Score:
@@ -59,7 +66,7 @@ class Baselines:
     def same(self) -> Score:
         if self.solvable:
             return self._best_line()
-        return replace(self._trained(self.case.shape), name="a default run of the same shape")
+        return replace(self._trained(self.case.shape), name="a short default run of the same shape")
 
     @cached_property
     def roomier(self) -> Score:
@@ -70,7 +77,6 @@ class Baselines:
         inputs = self.case.shape.sizes[0]
         return self._layered(_DEEP if inputs <= _FEW_INPUTS else _WIDE)
 
-    @cached_property
     def _linear(self) -> Score:
         ridge = self._regression("a linear model", regressions.ridge)
         if not self.case.task.recipe.loss_function.for_probabilities:
@@ -78,7 +84,6 @@ class Baselines:
         logistic = replace(self._trained(self._layered(()), optimizer="sgd"), name=ridge.name)
         return min(ridge, logistic, key=lambda each: each.error)
 
-    @cached_property
     def _neighbours(self) -> Score:
         return self._regression("a nearest-neighbour model", regressions.nearest_neighbours)
 
@@ -90,7 +95,7 @@ class Baselines:
 
     def _trained(self, shape: Shape, **options: Any) -> Score:
         """By default training, on scaled data."""
-        case, yardstick, name = self.case, self.yardstick, f"a {shape}"
+        case, yardstick, name = self.case, self.yardstick, with_article(str(shape))
         options |= {name: getattr(case.task.recipe, name) for name in OF_THE_PROBLEM}
         options |= {"class_weight": "balanced"} if case.balanced else {}
         task = make_task(replace(shape, init="searched", init_size=None), case.data, options)
@@ -100,11 +105,12 @@ class Baselines:
             return yardstick.score(name, Descent(task).advance(steps).network)
         twins = Twins(task, yardstick.folds)
         twins = twins.to_step(steps) if self._noise_free else twins.while_gaining(steps)
-        best, last = (
-            yardstick.score_twins(name, list(map(task.start.with_parameters, each)))
-            for each in (twins.at_best, twins.at_last)
+        best = yardstick.score_twins(name, twins.at_best)
+        if not self._noise_free:
+            return best
+        return replace(
+            best, training_error=yardstick.score_twins(name, twins.at_last).training_error
         )
-        return replace(best, training_error=last.training_error) if self._noise_free else best
 
     def _best_line(self) -> Score:
         from backscope.brokenline.hinged import best_network

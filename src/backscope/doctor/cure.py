@@ -8,9 +8,9 @@ from typing import Any
 from backscope.doctor.findings import Diagnosis, percent
 from backscope.doctor.remedies import Remedy
 from backscope.doctor.trials import Trial
+from backscope.training.folds import has_unseen_rows
 from backscope.training.run import Run
 from backscope.training.script import script
-from backscope.training.validation import has_unseen_rows
 from backscope.wording import Printable, Table, number
 
 _MOST_ROWS = 14

@@ -62,7 +62,8 @@ class Finding:
         facts = asdict(replace(self, witness=None))
         if self.witness:
             plain = self.witness.unscaled()
-            facts["witness"] = {"weights": plain.weights, "biases": plain.biases}
+            layers = {"weights": plain.weights, "biases": plain.biases}
+            facts["witness"] = {key: [each.tolist() for each in own] for key, own in layers.items()}
         return facts
 
 

@@ -12,7 +12,7 @@ from backscope.doctor.surgery import with_neurons_moved
 from backscope.doctor.thresholds import USUAL_STEPS
 from backscope.methods.activations import Sigmoid, as_activation, sigmoid
 from backscope.training.options import REGULARISERS, is_regularised
-from backscope.training.starts import is_searched_for
+from backscope.training.starts import rounds_for
 from backscope.wording import counted, listed, number
 
 # How much of the user's own set-up each kind of change gives up. The least that works is kept.
@@ -130,7 +130,7 @@ def redrawn(case: Case) -> Iterator[Remedy]:
 
 
 def searched(case: Case) -> Iterator[Remedy]:
-    if case.shape.init != "searched" and is_searched_for(case.shape):
+    if case.shape.init != "searched" and rounds_for(case.shape):
         yield Remedy("start from the best of many random starts", {"init": "searched"}, THAWING)
 
 

@@ -6,6 +6,7 @@ from backscope.arrays import Floats
 from backscope.doctor.standard import Standard
 
 _GAIN = 3.0  # times the error that one row has to give: luck gains that much once in a hundred
+_PLAIN_GAIN = 0.6  # of a constant's error, which is believed however few the rows
 _SURE = 3.3  # standard errors of a rank correlation; several baselines each have a go
 
 
@@ -16,7 +17,7 @@ def has_signal(standard: Standard) -> bool:
         return True  # the targets are constant, and that can be learnt
     rows = errors.sum() ** 2 / (errors**2).sum()  # fewer than all, where a few hold the error
     gain = 1 - min(standard.best.error, standard.own.error)
-    return bool(gain > min(_GAIN / rows, 1 / _GAIN) or tells_of(standard).any())
+    return bool(gain > min(_GAIN / rows, _PLAIN_GAIN) or tells_of(standard).any())
 
 
 def tells_of(standard: Standard) -> Floats:

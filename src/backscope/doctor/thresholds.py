@@ -14,6 +14,7 @@ LEAST_DOUBT = 0.2  # where the error lies between the rows, and can only be esti
 SURE = 1.5  # standard errors, which one or two wild rows cannot make up by themselves
 LARGE = 0.1  # a training error that nothing excuses on data without noise
 LARGE_UNSEEN = 0.3  # the same between its rows, where some error comes of their being few
+TYPICAL = 0.75  # the quantile of the rows' errors that stands for an ordinary row
 
 # What an experiment has to show, as a share of the way from the run's error to the best.
 MOSTLY = 0.75

@@ -64,7 +64,7 @@ def try_out(case: Case, standard: Standard, meant: Remedy) -> Trial:
         remedy = remedy.lasting(steps)
         first = case.changed(remedy.changes)
     drawn = case.draws(remedy.changes) and first.start.shape.init != "zeros"
-    seeds = int(np.clip(affordable(first, np.inf, _SEEDS_SECONDS) // steps, _FEWEST_SEEDS, SEEDS))
+    seeds = int(np.clip(_SEEDS_SECONDS / step_seconds(first) // steps, _FEWEST_SEEDS, SEEDS))
     if not (drawn or first.batches > 1 or first.uses_order_seed):
         seeds = 1  # with nothing random, once is enough
     cyclic = not (drawn or first.recipe.shuffle)
@@ -81,7 +81,7 @@ def try_out(case: Case, standard: Standard, meant: Remedy) -> Trial:
             break
     trainings, best_step = len(scores), steps
     if min(each.error for each in scores) < standard.own.error:  # or it is no gain, seen or unseen
-        optimism, best_step = standard.optimism(first, steps)
+        optimism, best_step = standard.optimism.of(first, steps)
         scores = [yardstick.with_optimism(each, optimism) for each in scores]
         trainings += len(yardstick.folds)
         if np.median([each.training_error for each in scores]) > standard.best.error:

@@ -3,13 +3,16 @@
 import numpy as np
 
 from backscope import limits
+from backscope.data.guessing import is_truth_table
 from backscope.doctor.examination import Examination
 from backscope.doctor.findings import percent
 from backscope.doctor.standard import Standard
+from backscope.training.folds import TOO_FEW_ROWS
 from backscope.training.run import Run
 from backscope.wording import counted, listed, number
 
 _MOST_ROWS = 200_000  # on which the best broken line is sought
+_NOTHING, _ROUNDING = 1e-4, 1e-9  # an error not worth a word, and one that is none at all
 _WORTH_TELLING = 1.01  # times that line's error
 
 
@@ -24,18 +27,27 @@ def verdict(exam: Examination) -> tuple[str, dict[str, float]]:
         text = f"Healthy: the loss, {number(run.loss)}, is good enough, and {figures}."
     else:
         text = f"Healthy: {figures}."
+    if len(standard.case.data) <= TOO_FEW_ROWS and not is_truth_table(standard.case.data):
+        text += " So few rows say nothing of unseen ones."
     if not standard.is_excellent(standard.own) and standard.good_enough is None:
-        best, evidence["best_error"] = standard.best, standard.best.error
-        if exam.poor and best.error < standard.own.error:
-            text += f" {best.name[0].upper()}{best.name[1:]} has {percent(best.error)}."
-        elif not exam.found:
-            text += " Nothing else that was tried does clearly better; the best of the rest is "
-            text += f"{best.name}, with {percent(best.error)}."
-            if standard.own.error - best.error > standard.margin:
-                text += f" On {len(standard.yardstick.fold):,} rows, that gap may be luck."
+        text, evidence["best_error"] = text + _beside_the_best(exam), standard.best.error
     if exam.error < 1 and (gap := _gap_to_the_best_line(run)):
         text, evidence["over_best_line"] = f"{text} {gap[0]}", gap[1]
+        if not (exam.found or standard.is_excellent(standard.own) or standard.noise_free):
+            text += " That line follows the noise too."
     return text, evidence
+
+
+def _beside_the_best(exam: Examination) -> str:
+    own, best, yardstick = exam.standard.own, exam.standard.best, exam.standard.yardstick
+    text = f"{best.name} has {percent(best.error)}"
+    if yardstick.held.any():
+        text = f"by cross-validation too, the run has {percent(own.error)} and {text}"
+    if exam.found:
+        return f" {text[0].upper()}{text[1:]}." if best.beats(own, exam.standard.margin) else ""
+    text = f" Nothing else that was tried does clearly better; at best, {text}."
+    luck = own.error - best.error > exam.standard.margin
+    return f"{text} On {len(yardstick.fold):,} rows, that gap may be luck." if luck else text
 
 
 def _unseen(standard: Standard) -> dict[str, float]:
@@ -51,8 +63,9 @@ def _unseen(standard: Standard) -> dict[str, float]:
 def _figures(standard: Standard, evidence: dict[str, float]) -> str:
     yardstick, error = standard.yardstick, percent(evidence["error"])
     share = error if error.endswith("times") else f"{error} of"
-    where = "on unseen rows, by cross-validation, " if yardstick.folds else ""
-    where = "on the held-out rows " if yardstick.held.any() else where
+    where = "on unseen rows, by cross-validation, " if yardstick.folds else "on its own rows "
+    if held := int(yardstick.held.sum()):
+        where = f"on {counted(held, 'held-out row')} "
     if "accuracy" in evidence:
         return (
             f"{where}its accuracy is {evidence['accuracy']:.1%}, and the squared error of its "
@@ -73,11 +86,11 @@ def _gap_to_the_best_line(run: Run) -> tuple[str, float] | None:
     x, y = run.data.inputs[~run.task.held], run.data.targets[~run.task.held, 0]
     best = best_hinge(x[:, 0], y, shape.sizes[1], shape.output_bias)
     error = float(((run.network.outputs(x)[:, 0] - y) ** 2).sum())
-    if error <= _WORTH_TELLING * best.sse or error <= 1e-4 * y.var() * len(y):
+    if error <= _WORTH_TELLING * best.sse or error <= _NOTHING * y.var() * len(y):
         return None
     which = "the proved best" if best.proved else "the best known"
     line = f"{which} broken line that {counted(shape.sizes[1], 'hinge neuron')} can draw"
-    if best.sse <= 1e-9 * error:
+    if best.sse <= _ROUNDING * error:
         return f"On the training rows {line} has no error at all.", np.inf
     ratio = error / best.sse
     over = f"{ratio - 1:.0%} above" if ratio < 2 else f"{number(ratio, 2)} times"

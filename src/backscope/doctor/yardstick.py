@@ -9,14 +9,15 @@ import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints
 from backscope.doctor.case import Case
-from backscope.doctor.thresholds import SURE
+from backscope.doctor.thresholds import NEAR, NEAR_FOR_CLASSES, SURE, TYPICAL
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
-from backscope.training.validation import ENOUGH_ROWS, folds_of, has_unseen_rows
+from backscope.training.folds import ENOUGH_ROWS, folds_of, has_unseen_rows, originals
 
 _HELD = -1  # in place of a fold's number
 _WORST = 1e100  # stands for an error that has overflowed
 _FLAT = 1e-12  # targets that vary less are judged against their size
+_WILD = 1_000  # times the error of an ordinary row
 _OUTLIERS, _PLAIN = 2, 3  # without its two best rows, a threefold gain needs no statistics
 
 
@@ -73,9 +74,11 @@ class Yardstick:
 
     def __init__(self, case: Case) -> None:
         self.case, data = case, case.data
+        task = case.changed({"start": case.network})
         # With two folds or more, each row is seen by one twin and unseen by another.
-        self.folds = folds_of(len(data), fewest=2) if has_unseen_rows(case.task) else []
-        places = [np.flatnonzero(fold) for fold in self.folds] or [np.arange(len(data))]
+        self.folds = folds_of(task.training, fewest=2) if has_unseen_rows(task) else []
+        once = originals(task.training) == np.arange(len(data))  # a copy is no further evidence
+        places = [np.flatnonzero(fold & once) for fold in self.folds] or [np.arange(len(data))]
         parts = [data.take(each) for each in places]
         self.fold: Ints = np.repeat(np.arange(len(parts)), list(map(len, parts)))
         if case.task.held.any():
@@ -92,6 +95,11 @@ class Yardstick:
         """Whether errors count by their size, as in the run's loss, and not by their square."""
         recipe = self.case.task.recipe
         return not (recipe.loss_function.least_squares or recipe.loss_function.for_probabilities)
+
+    @property
+    def near(self) -> float:
+        """A difference in error that is too small to matter."""
+        return NEAR_FOR_CLASSES if self.classifies else NEAR
 
     def measured(self, outputs: Floats) -> Floats:
         """(2, rows): each row's error over a constant answer's mean, and whether it is mistaken.
@@ -143,6 +151,20 @@ class Yardstick:
         y = self.targets
         centre = np.median(y, axis=0) if self.absolute else np.average(y, 0, self.weights)
         return np.broadcast_to(centre, y.shape)
+
+    @cached_property
+    def wild(self) -> Ints:
+        """The row or two that hold most of a constant's error, if they are far from all the rest.
+
+        Any share of that error then says more of them than of the fit.
+        """
+        errors = self._errors(np.median(self.targets, axis=0))
+        rows, ordinary = np.argsort(errors)[::-1][:_OUTLIERS], np.quantile(errors, TYPICAL)
+        rows = rows[errors[rows] > _WILD * ordinary]
+        most = errors[rows].sum() > errors.sum() / 2
+        return np.asarray(
+            rows if most and ordinary and self.folds and not self.classifies else rows[:0]
+        )
 
     @cached_property
     def weights(self) -> Floats:

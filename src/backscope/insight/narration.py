@@ -144,6 +144,8 @@ def _layer_events(stats: NeuronStats) -> list[Event]:
     turned = sum(int((before * after < 0).sum()) for before, after in layers)
     total = sum(before.size for before, _ in layers)
     text = f"In all, {turned or 'none'} of the {total:,} weights change sign"
+    if total == 1:
+        text = f"Its weight {'changes' if turned else 'keeps its'} sign"
     if min(moves) < max(moves):
         most, least = (layer_name(shape, moves.index(pick(moves))) for pick in (max, min))
         text += (

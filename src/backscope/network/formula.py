@@ -1,18 +1,22 @@
 """A network that draws a broken line, as an expression in x."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from backscope.errors import InputError
-from backscope.methods.activations import Linear, Relu
+from backscope.methods.activations import Relu
 from backscope.network.network import Network
 
 _DIGITS = 12  # of a slope; and of a place or height, counted from the size of the data's spread
 
 
 def formula_of(network: Network) -> str:
-    """For one input, one layer of ReLU neurons and one linear output."""
+    """For one input, one layer of ReLU neurons and one linear output; or a straight line."""
     shape, x, y = network.shape, network.x_scaling, network.y_scaling
-    if shape.sizes[::2] != (1, 1) or shape.activations != (Relu(), Linear()):
+    if shape.sizes == (1, 1) and shape.activations[-1].linear:
+        return formula_of(_as_two_neurons(network))
+    if not shape.draws_broken_line:
         raise InputError(
             "Only a hinge network, or another with one input and one layer of ReLU neurons, has a "
             f"plain formula; not a {shape}."
@@ -38,6 +42,13 @@ def formula_of(network: Network) -> str:
     terms += [term("relu", origin, slope) for origin, slope in turns.items() if slope]
     text = " + ".join(terms if terms and constant == "0" else [constant, *terms])
     return text.replace("+ -", "- ").replace("*(x)", "*x")
+
+
+def _as_two_neurons(line: Network) -> Network:
+    """u = relu(u) - relu(-u)"""
+    slope, height = line.parameters
+    shape = replace(line.shape, sizes=(1, 2, 1), hidden=(Relu(),))
+    return replace(line, shape=shape, parameters=np.array([1, -1, 0, 0, slope, -slope, height]))
 
 
 def _rounded(value: float, spread: float) -> str:

@@ -9,11 +9,12 @@ from backscope.network.building import mlp
 from backscope.network.shape import Shape
 from backscope.threads import in_threads
 from backscope.training import checkpoints
+from backscope.training.folds import has_unseen_rows
 from backscope.training.making import make_task
 from backscope.training.options import OF_THE_PROBLEM, overridden
 from backscope.training.recipe import DEFAULT_OPTIMIZER
-from backscope.training.task import Task, make_blank_task
-from backscope.training.validation import Twins, evidence, has_unseen_rows
+from backscope.training.task import Task, check_data, make_blank_task
+from backscope.training.validation import Twins, evidence
 
 _OF_THE_ROWS = "held_out", "seed", "start_seed", "scale"
 _NEEDS_LAYERS = "dropout", "layer_rates", "frozen"
@@ -30,44 +31,52 @@ _GENTLE_RATE, _SLOW_HALVING = 0.003, 8_000
 class Choice(NamedTuple):
     shape: Shape
     options: dict[str, Any]
-    twins: Twins | None = None  # those that it was chosen by
 
     def obeying(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The user's options, and the chosen ones unless those were for another optimizer."""
         own = self.options.get("optimizer", DEFAULT_OPTIMIZER)
         kept = given.get("optimizer", own) == own and not given.get("momentum")
-        return overridden(self.options, given) if kept else dict(given)
+        if not kept:
+            return dict(given)
+        changes = {name: each for name, each in given.items() if each != "halving"}  # it does halve
+        return overridden(self.options, changes) | dict(given)
 
 
 def choose_network(data: Data, options: Mapping[str, Any]) -> Choice:
     """The simplest network that no other clearly beats. The way of training has no say in it."""
+    check_data(data)
     usual = shape_for(data)
     problem = {name: options[name] for name in options.keys() & {*OF_THE_PROBLEM, *_OF_THE_ROWS}}
     blank = make_blank_task(shape_for(data, layered=True), data, problem)
     if any(map(options.get, _NEEDS_LAYERS)) or not has_unseen_rows(blank):
         return Choice(usual, {})
 
-    def tried(candidate: Choice) -> tuple[Choice, Twins]:
+    def tried(candidate: Choice) -> tuple[float, int]:
         task = make_task(candidate.shape, data, problem | candidate.options)
-        return candidate, Twins(task).while_gaining(_trial_steps(task))
+        twins = Twins(task).while_gaining(_trial_steps(task))
+        return twins.loss, twins.rows
 
-    trials = in_threads(tried, _candidates(usual))
-    lowest = min(twins.loss for _, twins in trials)
-    chosen, twins = next(each for each in trials if not _clearly_behind(each[1], lowest))
-    return chosen._replace(twins=twins)
+    candidates, task = list(_candidates(usual)), blank.in_training_units()
+    losses, (rows, *_) = zip(*in_threads(tried, candidates), strict=True)
+
+    def will_do(candidate: Choice, loss: float) -> bool:
+        if candidate.shape.draws_broken_line and loss < _INVISIBLE * task.constant_loss:
+            return True
+        best = min(losses)
+        return bool(loss <= _WORTH_IT * best or evidence(task, rows, loss, best) <= _SURE)
+
+    return next(each for each, loss in zip(candidates, losses, strict=True) if will_do(each, loss))
 
 
-def steps_worth_taking(task: Task, twins: Twins | None = None) -> int | None:
+def steps_worth_taking(task: Task) -> int | None:
     """The step at which twins of `task` did best on unseen rows; None if going on is safe."""
     if not has_unseen_rows(task):
         return None
-    if twins is None or twins.task.recipe != task.recipe:
-        twins = Twins(task)
-    twins.while_gaining(_trial_steps(task))
+    twins = Twins(task).while_gaining(_trial_steps(task))
     if twins.gaining and twins.losses[0, -1] <= _NOT_BY_HEART * twins.seen_loss:
         return None
     twins.while_gaining(checkpoints.step_budget(task))
-    return None if twins.loss <= task.negligible_loss else twins.best_step
+    return None if twins.loss <= twins.scaled.negligible_loss else twins.best_step
 
 
 def _candidates(usual: Shape) -> Iterator[Choice]:
@@ -97,12 +106,3 @@ def _candidates(usual: Shape) -> Iterator[Choice]:
 
 def _trial_steps(task: Task) -> int:
     return checkpoints.step_budget(task) // _TRIAL_SHARE
-
-
-def _clearly_behind(twins: Twins, loss: float) -> bool:
-    task = twins.task
-    if task.start.shape.draws_broken_line and twins.loss < _INVISIBLE * task.constant_loss:
-        return False
-    return bool(
-        evidence(task, twins.rows, twins.loss, loss) > _SURE and twins.loss > _WORTH_IT * loss
-    )

@@ -3,6 +3,7 @@
 from backscope.training.task import Task
 
 _FEWEST_STEPS = 50  # that a budget in seconds allows
+_STRETCH, _TELLING_STEPS = 8, 1_500  # a budget grows up to so many times, to allow so many steps
 
 
 def step_work(task: Task) -> int:
@@ -20,5 +21,11 @@ def step_seconds(task: Task) -> float:
 
 
 def affordable(task: Task, steps: float, seconds: float) -> int:
-    """`steps`, or as many of them as fit in a budget of about `seconds`."""
-    return max(1, int(min(steps, max(seconds / step_seconds(task), _FEWEST_STEPS))))
+    """`steps`, or as many of them as fit in a budget of about `seconds`.
+
+    A large network may stretch the budget, since a handful of steps would show nothing.
+    """
+    fitting = seconds / step_seconds(task)
+    return max(
+        1, int(min(steps, max(fitting, min(_STRETCH * fitting, _TELLING_STEPS), _FEWEST_STEPS)))
+    )

@@ -14,7 +14,7 @@ from backscope.training.probe import Probe
 from backscope.training.recipe import Recipe
 from backscope.training.stopping import Ending
 from backscope.training.trajectory import Trajectory
-from backscope.wording import Printable, Table, counted, number
+from backscope.wording import Printable, Table, counted, number, with_article
 
 _REASONS: dict[Ending, str] = {
     "out of steps": "it took all its steps",
@@ -114,9 +114,11 @@ class Run(Trajectory, Printable):
         share = f" (a constant answer gets {number(self.task.constant_loss, 4)})"
         held, mean = self.held_out_loss, "weighted" if recipe.class_weight else "mean"
         fitted = ", started from the best broken line," if self.start.shape.starts_fitted else ""
+        subject = with_article(f"{self.start.shape}{fitted}")
         return [
-            f"A {self.start.shape}{fitted} trained on {counted(len(self.task.training), 'row')} "
-            f"for {counted(self.steps, 'step')} ({', '.join(method)}). "
+            f"{subject[0].upper()}{subject[1:]} trained on "
+            f"{counted(len(self.task.training), 'row')} for {counted(self.steps, 'step')} "
+            f"({', '.join(method)}). "
             f"It ended because {_REASONS[self.ended]}. Its {mean} {recipe.loss} loss is "
             f"{number(self.loss, 4)}{share}"
             + ("." if held is None else f", and {number(held, 4)} on the held-out rows.")

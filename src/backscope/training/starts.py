@@ -10,20 +10,21 @@ from backscope.network.initializers import draw_parameters
 from backscope.network.shape import Shape
 from backscope.threads import in_threads
 from backscope.training.descent import Descent
+from backscope.training.folds import has_unseen_rows
 from backscope.training.options import OF_THE_PROBLEM, REGULARISERS
 from backscope.training.recipe import resolve_defaults
 from backscope.training.task import Task
-from backscope.training.validation import evidence, has_unseen_rows
+from backscope.training.validation import evidence
 
 _TRIAL_ROWS = 5_000
 _NEEDS_LUCK = 100  # parameters; a larger network does about as well from any start
 _QUIET = 0.1  # on the last layer's weights, so that a start answers little more than a constant
-_STEEPEST = 10.0  # times the usual weights, for ReLU neurons on one input
+_STEEPEST = 10.0  # times the usual weights, for neurons on one input
 _LUCK = 5.0  # nats of evidence that the best of so many starts gains by fitting noise
 _ALWAYS_SPARE = 0.25  # of the rows: descent never spends them all on its weights
 LEFT_TO_LEARN = 0.5  # of a constant answer's loss, at the start
-# Each round: how many starts are left in it, and the step that they train to.
-_ROUNDS = ((16, 300),)
+_SMALL_ROUND = 16, 300
+_CURVE, _CURVE_ROUND = 1_000, (3, 1_500)  # parameters, for a curve that may need a steep start
 _KINKED_ROUNDS = (192, 400), (48, 2_000), (8, 10_000)  # for a broken line of neurons
 _KINKED_PARAMETERS = 25  # a larger one has fewer starts, for the same work
 _FITTED_STEPS, _FITTED_WORK = 4_000, 100_000_000  # in which a fitted start must reach its line
@@ -35,13 +36,21 @@ def draw_start(task: Task) -> Task:
     shape, rng = task.start.shape, np.random.default_rng([task.recipe.start_seed, 0])
     if shape.init not in ("searched", "fitted"):
         return task.starting(draw_parameters(shape, task.training.x, rng, 1)[0])
-    trial = _by_default(task).on(task.training.thinned(_TRIAL_ROWS))
+    trial = _by_default(task).on(task.training.thinned(_TRIAL_ROWS)).in_training_units()
     return task.starting(_fitted(trial, rng) if shape.starts_fitted else _searched(trial, rng))
 
 
-def is_searched_for(shape: Shape) -> bool:
-    """Whether it matters enough where this shape starts for a search to pay."""
-    return shape.draws_broken_line or (bool(shape.hidden) and shape.count <= _NEEDS_LUCK)
+def rounds_for(shape: Shape) -> list[tuple[int, int]]:
+    """For each round of a search, how many starts are in it and the step that they train to.
+
+    There are none where it matters too little where the shape starts.
+    """
+    if shape.draws_broken_line:
+        share = _KINKED_PARAMETERS / max(shape.count, _KINKED_PARAMETERS)
+        return [(math.ceil(share * count), step) for count, step in _KINKED_ROUNDS]
+    if shape.hidden and shape.count <= _NEEDS_LUCK:
+        return [_SMALL_ROUND]
+    return [_CURVE_ROUND] if shape.hidden and shape.sizes[0] == 1 and shape.count <= _CURVE else []
 
 
 def lower_rate_to_hold_start(task: Task) -> Task:
@@ -64,13 +73,8 @@ def _by_default(task: Task) -> Task:
 
 def _searched(task: Task, rng: np.random.Generator) -> Floats:
     """The winner of a knock-out among random starts. The better ones train on in each round."""
-    shape = task.start.shape
-    if not is_searched_for(shape):
+    if not (rounds := rounds_for(task.start.shape)):
         return np.asarray(_drawn(task, rng, 1)[0])
-    rounds = list(_ROUNDS)
-    if shape.draws_broken_line:
-        share = _KINKED_PARAMETERS / max(shape.count, _KINKED_PARAMETERS)
-        rounds = [(math.ceil(share * count), step) for count, step in _KINKED_ROUNDS]
     field = [Descent(task.starting(start)) for start in _drawn(task, rng, rounds[0][0])]
     field = [each for each in field if each.loss() >= LEFT_TO_LEARN * task.constant_loss] or field
     for count, step in rounds:
@@ -100,9 +104,9 @@ def _drawn(task: Task, rng: np.random.Generator, count: int) -> Floats:
     weights[0] /= np.sqrt(shape.sizes[0])
     biases[0] /= np.sqrt(shape.sizes[0])
     weights[-1] *= _QUIET
-    if shape.draws_broken_line:
+    if shape.hidden and shape.sizes[0] == 1:
         _steepen(task, starts, rng)
-    elif task.start.classes and task.recipe.loss_function.for_probabilities:
+    if task.start.classes and task.recipe.loss_function.for_probabilities:
         each = None if rows.weights is None else rows.weights[:, 0]
         odds = np.log(np.bincount(rows.y[:, 0].astype(int), each, len(task.start.classes)) + 1)
         biases[-1][:] = odds - odds.mean() if shape.sizes[-1] > 1 else odds[1] - odds[0]
@@ -110,12 +114,12 @@ def _drawn(task: Task, rng: np.random.Generator, count: int) -> Floats:
 
 
 def _steepen(task: Task, starts: Floats, rng: np.random.Generator) -> None:
-    """Kinks run together while a flat line grows steep, so some lines should start steep.
+    """Neurons run together while a flat curve grows steep, so some curves should start steep.
 
     The gentle ones come first, so that a steep one has to win clearly.
     """
     shape, steepness = task.start.shape, np.linspace(0, 1, len(starts))[:, None]
-    (facing, outgoing), (shifts, _) = shape.split(starts)
+    (facing, outgoing, *_), (shifts, *_) = shape.split(starts)
     if shape.hinge:
         shifts[:, 0] = -task.training.x.min()  # its line is flat up to the first origin
         slopes = rng.normal(0, shape.sizes[1], shifts.shape) * steepness
@@ -123,7 +127,8 @@ def _steepen(task: Task, starts: Floats, rng: np.random.Generator) -> None:
     else:
         facing[..., 0] *= _STEEPEST**steepness
         shifts *= _STEEPEST**steepness
-        outgoing[:, 0] /= _STEEPEST**steepness
+        if shape.hidden[0].reach[1] == np.inf:  # or the start would be as many times larger
+            outgoing /= _STEEPEST ** steepness[..., None]
 
 
 def _fitted(task: Task, rng: np.random.Generator) -> Floats:

@@ -16,6 +16,7 @@ from backscope.errors import InputError
 from backscope.methods.losses import Loss
 from backscope.network.binding import bind_to_data
 from backscope.network.network import Network
+from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
 from backscope.training.recipe import Recipe, resolve_defaults
 from backscope.training.rows import Rows
@@ -56,6 +57,11 @@ class Task:
         """The same start and recipe, trained on other rows."""
         task = replace(self, training=rows)
         return task.changed(batch_size=len(rows)) if len(rows) < self.recipe.batch_size else task
+
+    def in_training_units(self) -> "Task":
+        """The same training, with its losses as the engine has them."""
+        plain = Scaling.none(self.start.sizes[-1])
+        return replace(self, start=replace(self.start, y_scaling=plain))
 
     def changed(self, **settings: object) -> "Task":
         """The same rows and start, with other settings in the recipe."""
@@ -182,10 +188,7 @@ def make_blank_task(net: Shape | Network, data: Data, options: Mapping[str, Any]
     """The task that `options` ask for. A shape's start is left as zeros, to be drawn."""
     if not isinstance(net, Shape | Network):
         raise InputError(f"The network comes from bs.hinge or bs.mlp; not a {type(net).__name__}.")
-    if not isinstance(data, Data):
-        raise InputError(
-            f"The data comes from bs.Data(x, y), bs.read or bs.sample; not a {type(data).__name__}."
-        )
+    check_data(data)
     held = held_rows(len(data), options)
     seen = ~held if held.any() else slice(None)
     start, data = bind_to_data(net, data, seen, options.get("scale"), options.get("loss"))
@@ -201,6 +204,13 @@ def make_blank_task(net: Shape | Network, data: Data, options: Mapping[str, Any]
     if not np.isfinite(task.units).all() or not task.units.all():
         raise InputError("The targets are too large or too small to square; change their units.")
     return task
+
+
+def check_data(data: object) -> None:
+    if not isinstance(data, Data):
+        raise InputError(
+            f"The data comes from bs.Data(x, y), bs.read or bs.sample; not a {type(data).__name__}."
+        )
 
 
 def held_rows(rows: int, options: Mapping[str, Any]) -> Flags:

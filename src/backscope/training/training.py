@@ -35,13 +35,13 @@ def train(
     >>> run.network.predict([0, 3]).round(1)
     array([1., 2.])
     """
-    given, twins = checked(options), None
+    given = checked(options)
     if net is None:
         choice = choose_network(data, given)
-        net, given, twins = choice.shape, choice.obeying(given), choice.twins
+        net, given = choice.shape, choice.obeying(given)
     task = make_task(net, data, given)
     unguided = task.recipe.steps is None and task.recipe.until is None and not task.held.any()
-    most = steps_worth_taking(task, twins) if unguided else None
+    most = steps_worth_taking(task) if unguided else None
     return run_task(task, most=most, progress=progress)
 
 

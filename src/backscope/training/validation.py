@@ -8,39 +8,21 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Flags, Floats, Ints
-from backscope.data.guessing import is_truth_table
+from backscope.network.network import Network
 from backscope.threads import in_threads
 from backscope.training import checkpoints
 from backscope.training.descent import Descent
+from backscope.training.folds import folds_of, originals
 from backscope.training.task import Task
 
-_FOLDS, _MOST_FOLDS, _FEW_ROWS = 5, 15, 300
-ENOUGH_ROWS = 3_000  # left out in all: more would hardly sharpen a mean
-_TOO_FEW_ROWS = 6  # to learn anything about one row from the others
 _CHECKS = 4  # for each doubling of the steps
 _FIRST_STRETCH = 256  # steps that are always taken
 _PATIENCE = 4  # twins go on to this many times the step of their last progress
 _PROGRESS = 0.002  # the least relative fall in the unseen loss that is worth waiting for
 _LONG_PLATEAU = 4_000  # steps to wait for learning to begin
 _BEGUN = 0.8  # of a constant answer's loss, on the rows that are trained on
-_DIVERGED = 1e300  # stands for a loss that has overflowed, and can still be added up
 _SEEN_ROWS = 1_000  # on which that is measured
-
-
-def has_unseen_rows(task: Task) -> bool:
-    """Not if the rows are all that there is to know, as in a truth table."""
-    return len(task.training) > _TOO_FEW_ROWS and not is_truth_table(task.data)
-
-
-def folds_of(rows: int, seed: int = 0, fewest: int = 1) -> list[Flags]:
-    """The rows that each twin leaves out, for as many twins as give `ENOUGH_ROWS` or all of them.
-
-    The fewer the rows, the more it costs to go without a fifth, so the smaller the folds.
-    """
-    most = int(np.clip(_FEW_ROWS * _FOLDS // rows, _FOLDS, min(_MOST_FOLDS, rows)))
-    size = min(rows / most, ENOUGH_ROWS / fewest)
-    parts = np.random.default_rng([seed, 2]).permutation(rows) // size
-    return [parts == fold for fold in range(min(most, int(np.ceil(ENOUGH_ROWS / size))))]
+_DIVERGED = 1e300  # stands for a loss that has overflowed, and can still be added up
 
 
 def evidence(task: Task, rows: float, worse: Any, better: Any) -> Any:
@@ -52,12 +34,16 @@ def evidence(task: Task, rows: float, worse: Any, better: Any) -> Any:
 
 
 class Twins:
-    """A task under way several times over, each time without one fold of its rows."""
+    """A task under way several times over, each time without one fold of its rows.
+
+    Its losses are those of `scaled`, in training units, so that every output counts alike.
+    """
 
     def __init__(self, task: Task, folds: list[Flags] | None = None) -> None:
         rows = task.training
-        self.task, self.folds = task, folds or folds_of(len(rows), task.recipe.seed)
-        self._descents = [Descent(task.on(rows[~fold])) for fold in self.folds]
+        self.task, self.folds = task, folds or folds_of(rows, task.recipe.seed)
+        self.scaled = task.in_training_units()
+        self._descents = [Descent(self.scaled.on(rows[~fold])) for fold in self.folds]
         self._left_out = [rows[fold] for fold in self.folds]
         self.steps: list[int] = []  # at which they were checked
         self.losses = np.empty((len(self.folds), 0))  # each one's, there, on its own fold
@@ -65,8 +51,8 @@ class Twins:
 
     @property
     def rows(self) -> int:
-        """That are left out, in all."""
-        return sum(map(len, self._left_out))
+        """That are left out in all, not counting copies."""
+        return len(np.unique(originals(self.task.training)[np.any(self.folds, axis=0)]))
 
     @property
     def step(self) -> int:
@@ -94,12 +80,12 @@ class Twins:
         return self.steps[self.best]
 
     @property
-    def at_best(self) -> list[Floats]:
-        return self._kept[self.best]
+    def at_best(self) -> list[Network]:
+        return list(map(self.task.start.with_parameters, self._kept[self.best]))
 
     @property
-    def at_last(self) -> list[Floats]:
-        return self._kept[len(self.steps) - 1]
+    def at_last(self) -> list[Network]:
+        return list(map(self.task.start.with_parameters, self._kept[len(self.steps) - 1]))
 
     @property
     def seen_loss(self) -> float:
@@ -115,8 +101,8 @@ class Twins:
         losses = self.unseen
         progressed = self.steps[int(np.argmax(losses <= (1 + _PROGRESS) * losses.min()))]
         if self.step < _PATIENCE * progressed:
-            return bool(losses.min() > self.task.negligible_loss)
-        return self.step < _LONG_PLATEAU and self.seen_loss > _BEGUN * self.task.constant_loss
+            return bool(losses.min() > self.scaled.negligible_loss)
+        return self.step < _LONG_PLATEAU and self.seen_loss > _BEGUN * self.scaled.constant_loss
 
     def while_gaining(self, most: int) -> "Twins":
         while self.step < most and self.gaining:

@@ -22,7 +22,11 @@ class NoSignal(Check):
         standard = exam.standard
         if standard.good_enough is not None and standard.met:
             return None
-        if standard.is_excellent(standard.own) or standard.noise_free:
+        if (
+            standard.is_excellent(standard.own)
+            or standard.noise_free
+            or len(standard.yardstick.wild)
+        ):
             return None
         text = "On unseen rows nothing that was tried beats a constant answer: neither this "
         text += "network, nor others, nor a linear model, nor nearest neighbours."

@@ -30,11 +30,10 @@ class Overfitting(Check):
 
     def confirm(self, exam: Examination, sign: Finding) -> Finding | None:
         """Something that fits the training rows less closely does better on the others."""
-        standard, twins = exam.standard, exam.standard.twins
-        if not standard.best.beats(standard.own):
+        standard, twins = exam.standard, exam.standard.optimism.twins
+        if len(standard.yardstick.wild) or not standard.best.beats(standard.own):
             return None
-        networks = list(map(twins.task.start.with_parameters, twins.at_best))
-        early, step = standard.yardstick.score_twins("", networks), twins.best_step
+        early, step = standard.yardstick.score_twins("", twins.at_best), twins.best_step
         sign = replace(sign, evidence=sign.evidence | {"best_step": float(step)}, since=step)
         if step == twins.step or not early.beats(standard.own, standard.margin):
             return sign

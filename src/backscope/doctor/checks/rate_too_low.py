@@ -12,7 +12,7 @@ from backscope.doctor.remedies import Remedy
 from backscope.doctor.thresholds import MOSTLY
 from backscope.wording import number
 
-_FAR_TOO_LOW = 300  # times, by which the rate could be raised: then no length of run excuses it
+_FAR_TOO_LOW = 300  # times under the best rate: then no length of run excuses it
 _FROM_ZERO = 0.01  # a rate to try in place of none
 _ENOUGH = 0.99  # of the way to the floor; a higher rate may only fit more of the noise
 
@@ -38,10 +38,11 @@ class RateTooLow(Check):
             return replace(sign, evidence=sign.evidence | {"better_rate": _FROM_ZERO})
         if not good or exam.stuck:
             return None
-        if good[-1] < _FAR_TOO_LOW and exam.going_on(fair_steps(case), MOSTLY):
+        best = min(good, key=exam.faster.__getitem__)
+        if best < _FAR_TOO_LOW and exam.going_on(fair_steps(case), MOSTLY):
             return None
         enough = [factor for factor in good if exam.closes(exam.faster[factor], _ENOUGH)]
-        factor = min(enough or [min(good, key=exam.faster.__getitem__)])
+        factor = min(enough or [best])
         better, error = remedies.rounded(case.rate * factor), exam.faster[factor]
         text = f"As many again at {number(better)} get the training error to {percent(error)}."
         highest = case.rate * good[-1]
