@@ -18,6 +18,8 @@ def cores() -> int:
 
 def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
     """The results, in the order of `items`. Ctrl-C stops the work at its next `heed_interrupt`."""
+    if cores() == 1:
+        return list(map(work, items))
     stop = getattr(_local, "stop", None) or threading.Event()  # work within work shares one
     with ThreadPoolExecutor(cores(), initializer=setattr, initargs=(_local, "stop", stop)) as pool:
         try:

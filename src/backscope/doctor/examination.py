@@ -64,8 +64,13 @@ class Examination:
     @cached_property
     def fits_poorly(self) -> bool:
         """Whether it is the fit to the training rows that is at fault."""
-        excess = self.error - self.goal
-        return self.poor and excess > min(PARTLY * self.shortfall, self.standard.margin)
+        standard, excess = self.standard, self.error - self.goal
+        if not self.poor:
+            return False
+        # Where nothing does better, a closer fit to these rows may not be a better one.
+        if not (self.can_fit_exactly or standard.good_enough or standard.is_beaten(standard.own)):
+            return False
+        return excess > min(PARTLY * self.shortfall, standard.margin)
 
     @cached_property
     def underfits(self) -> bool:

@@ -13,6 +13,7 @@ from backscope.training.task import Task
 from backscope.training.validation import Twins
 
 _AS_WELL = 0.25  # of an error that does not matter, by which twins may fall short of the run
+_MANY_ROWS = 100  # for each weight: fitting their noise then saves under 2% of the error
 _LOST = 2.0  # an error from which being trained on has plainly done a row no good
 
 
@@ -25,7 +26,7 @@ class Optimism:
 
     def of(self, task: Task, steps: int) -> tuple[Floats | float, int]:
         """For `task` after `steps`; and the step that is best for unseen rows."""
-        if not self._yardstick.folds:
+        if self._is_negligible(task):
             return 0.0, steps
         if self._starts_solved(task):
             return self._baselines.same.optimism, steps
@@ -36,7 +37,7 @@ class Optimism:
     def of_the_run(self) -> Floats | float:
         case, yardstick = self._case, self._yardstick
         error = yardstick.error(case.network)
-        if not yardstick.folds or error > _LOST:
+        if self._is_negligible(case.task) or error > _LOST:
             return 0.0
         if self._starts_solved(case.task):
             return self._baselines.same.optimism
@@ -76,6 +77,9 @@ class Optimism:
     @property
     def _replayable(self) -> bool:
         return self._case.recorded and not self._starts_fitted(self._case.task)
+
+    def _is_negligible(self, task: Task) -> bool:
+        return not self._yardstick.folds or len(task.training) > _MANY_ROWS * task.free.sum()
 
     def _fit_as_well(self, twins: Twins) -> bool:
         yardstick = self._yardstick

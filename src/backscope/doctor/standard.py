@@ -42,7 +42,11 @@ class Standard:
         share = min(thresholds.NEAR_SHARE * best, thresholds.MOST_UNLEARNT * (1 - best))
         return self.yardstick.near + max(share, 0)
 
-    def _is_beaten(self, score: Score, rival: Score) -> bool:
+    def is_beaten(self, score: Score) -> bool:
+        """By a baseline; or by the run's own best step, which shows what can be reached too."""
+        return any(self._is_behind(score, each) for each in (*self.baselines.every, *self._earlier))
+
+    def _is_behind(self, score: Score, rival: Score) -> bool:
         """By more than the margin, and the doubt that so many rows leave."""
         if not self.yardstick.folds:
             return score.error - rival.error > self.margin
@@ -81,9 +85,7 @@ class Standard:
         large = score.training_error > thresholds.LARGE or score.error > thresholds.LARGE_UNSEEN
         if len(self.yardstick.wild) or (large and self.noise_free):
             return False
-        # A run that was better before has shown for itself what can be reached.
-        rivals = [*self.baselines.every, *self._earlier]
-        return not any(self._is_beaten(score, rival) for rival in rivals)
+        return not self.is_beaten(score)
 
     @cached_property
     def noise_free(self) -> bool:

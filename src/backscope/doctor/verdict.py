@@ -42,7 +42,7 @@ def _beside_the_best(exam: Examination) -> str:
     own, best, yardstick = exam.standard.own, exam.standard.best, exam.standard.yardstick
     text = f"{best.name} has {percent(best.error)}"
     if yardstick.held.any():
-        text = f"by cross-validation too, the run has {percent(own.error)} and {text}"
+        text = f"over all rows, as if unseen, the run has {percent(own.error)} and {text}"
     if exam.found:
         return f" {text[0].upper()}{text[1:]}." if best.beats(own, exam.standard.margin) else ""
     text = f" Nothing else that was tried does clearly better; at best, {text}."
@@ -63,7 +63,7 @@ def _unseen(standard: Standard) -> dict[str, float]:
 def _figures(standard: Standard, evidence: dict[str, float]) -> str:
     yardstick, error = standard.yardstick, percent(evidence["error"])
     share = error if error.endswith("times") else f"{error} of"
-    where = "on unseen rows, by cross-validation, " if yardstick.folds else "on its own rows "
+    where = "on unseen rows, by estimate, " if yardstick.folds else "on its own rows "
     if held := int(yardstick.held.sum()):
         where = f"on {counted(held, 'held-out row')} "
     if "accuracy" in evidence:

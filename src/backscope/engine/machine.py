@@ -163,6 +163,17 @@ class Machine:
             )
         return totals
 
+    def total_losses_of(
+        self, trace: Floats, x: Floats, y: Floats, weights: Floats | None
+    ) -> Floats:
+        """`total_losses` for each row of parameters in `trace`. Its own are left as they were."""
+        own, totals = self.parameters.copy(), np.empty((len(trace), self.layers[-1].units))
+        for at, parameters in enumerate(trace):
+            self.parameters[:] = parameters
+            totals[at] = self.total_losses(x, y, weights)
+        self.parameters[:] = own
+        return totals
+
     def forward(self, x: Floats, layers: Sequence[int], field: str = "out") -> list[Floats]:
         """One field of `Signals` for each of `layers`, on all the rows."""
         x = _readable(x)

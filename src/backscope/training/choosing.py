@@ -19,6 +19,7 @@ from backscope.training.validation import Twins, evidence
 _OF_THE_ROWS = "held_out", "seed", "start_seed", "scale"
 _NEEDS_LAYERS = "dropout", "layer_rates", "frozen"
 _TRIAL_SHARE = 4  # a trial has one part in so many of a run's steps
+_MOST_ROWS = 100_000  # that a network is chosen on; none of the candidates can learn more by heart
 _SURE = 4.5  # nats of evidence for a larger network: twenty to one, shared among the candidates
 _WORTH_IT = 1.01  # and the simpler one's loss is at least so many times its own
 _INVISIBLE = 1e-3  # of a constant answer's loss: a few neurons that get there are worth keeping
@@ -53,6 +54,7 @@ def choose_network(data: Data, options: Mapping[str, Any]) -> Choice:
 
     def tried(candidate: Choice) -> tuple[float, int]:
         task = make_task(candidate.shape, data, problem | candidate.options)
+        task = task.on(task.training.thinned(_MOST_ROWS))
         twins = Twins(task).while_gaining(_trial_steps(task))
         return twins.loss, twins.rows
 
@@ -69,14 +71,14 @@ def choose_network(data: Data, options: Mapping[str, Any]) -> Choice:
 
 
 def steps_worth_taking(task: Task) -> int | None:
-    """The step at which twins of `task` did best on unseen rows; None if going on is safe."""
+    """The step at which twins of `task` do best on unseen rows; None if there are no such rows."""
     if not has_unseen_rows(task):
         return None
-    twins = Twins(task).while_gaining(_trial_steps(task))
+    twins, budget = Twins(task).while_gaining(_trial_steps(task)), checkpoints.step_budget(task)
     if twins.gaining and twins.losses[0, -1] <= _NOT_BY_HEART * twins.seen_loss:
-        return None
-    twins.while_gaining(checkpoints.step_budget(task))
-    return None if twins.loss <= twins.scaled.negligible_loss else twins.best_step
+        return budget  # nothing is being learnt by heart, so it is safe to go on
+    twins.while_gaining(budget)
+    return budget if twins.loss <= twins.scaled.negligible_loss else twins.best_step
 
 
 def _candidates(usual: Shape) -> Iterator[Choice]:

@@ -49,7 +49,8 @@ class Descent:
     def trace(self, steps: Sequence[int] | Ints) -> Floats:
         """Go on to each of the rising `steps`, and return the parameters there."""
         trace = np.empty((len(steps), self.task.start.shape.count))
-        self.machine.advance(steps, trace)
+        for _ in self.machine.slices(steps, trace):
+            heed_interrupt()
         return trace
 
     def watch_step(self) -> tuple[Ints, list[Signals]]:
@@ -63,3 +64,10 @@ class Descent:
     def loss(self, rows: Rows | None = None) -> float:
         """In the user's units; infinity if it has diverged."""
         return float(np.nan_to_num(self.task.loss(self.machine, rows), nan=np.inf))
+
+    def losses(self, trace: Floats, rows: Rows) -> Floats:
+        """The loss that it had with each of these parameters."""
+        totals = self.machine.total_losses_of(trace, rows.x, rows.y, rows.weights)
+        with np.errstate(over="ignore", invalid="ignore"):
+            losses = totals @ self.task.units / self.task.divisor(rows)
+        return np.asarray(np.nan_to_num(losses, nan=np.inf))

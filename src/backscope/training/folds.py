@@ -17,8 +17,7 @@ _ONE_TARGET = 0.95  # of the distinct rows have inputs of their own
 
 def has_unseen_rows(task: Task) -> bool:
     """Not if the rows are all that there is to know, as in a truth table."""
-    firsts = np.unique(originals(task.training))
-    if len(firsts) <= TOO_FEW_ROWS:
+    if len(np.unique(originals(task.training.thinned(ENOUGH_ROWS)))) <= TOO_FEW_ROWS:
         return False
     if not is_truth_table(task.data):
         return True
@@ -33,11 +32,11 @@ def originals(rows: Rows) -> Ints:
     Rows of a few categories repeat by chance, and each of those is an observation of its own.
     """
     inputs, own = _fingerprints(rows.x, 0), np.arange(len(rows))
-    _, firsts, places = np.unique(
-        inputs + _fingerprints(rows.y, 1), return_index=True, return_inverse=True
-    )
-    if len(firsts) == len(rows) or len(np.unique(inputs)) < _ONE_TARGET * len(firsts):
+    whole = inputs + _fingerprints(rows.y, 1)
+    distinct = _count_distinct(whole)
+    if distinct == len(rows) or _count_distinct(inputs) < _ONE_TARGET * distinct:
         return own
+    _, firsts, places = np.unique(whole, return_index=True, return_inverse=True)
     some = rows[firsts].thinned(ENOUGH_ROWS)
     values = max(len(np.unique(column)) for column in (*some.x.T, *some.y.T))
     return np.asarray(firsts[places]) if values > _MEASURED * len(some) else own
@@ -49,12 +48,17 @@ def folds_of(rows: Rows, seed: int = 0, fewest: int = 1) -> list[Flags]:
     The fewer the rows, the more it costs to go without a fifth, so the smaller the folds. Copies
     of a row go with it, or a twin would know them all along.
     """
-    firsts, places = np.unique(originals(rows), return_inverse=True)
-    count = len(firsts)
+    firsts = originals(rows)
+    ranks = np.cumsum(firsts == np.arange(len(rows)))  # among the rows that are no copies, from 1
+    count, places = int(ranks[-1]), ranks[firsts] - 1
     most = min(int(np.clip(_FEW_ROWS * _FOLDS // count, _FOLDS, _MOST_FOLDS)), count)
     size = min(count / most, ENOUGH_ROWS / fewest)
     parts = (np.random.default_rng([seed, 2]).permutation(count) // size)[places]
     return [parts == fold for fold in range(min(most, int(np.ceil(ENOUGH_ROWS / size))))]
+
+
+def _count_distinct(values: Ints) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(values)))) + 1
 
 
 def _fingerprints(table: Floats, seed: int) -> Ints:

@@ -34,7 +34,10 @@ def run_task(
     most: int | None = None,
     progress: Progress | None = None,
 ) -> Run:
-    """Train from the start, or from the end of `earlier`. `most` caps a run of no set length."""
+    """Train from the start, or from the end of `earlier`.
+
+    A run of no set length goes on to step `most`, if trials have shown that to be worth it.
+    """
     machine = task.machine()
     if earlier:
         machine.restore(earlier.steps, earlier.states[-1])
@@ -43,7 +46,7 @@ def run_task(
         last = machine.step + (checkpoints.step_budget(task) if most is None else most)
     machine.prepare(0 if task.recipe.steps is None else last - machine.step)
     record = _Record(task, machine, last, earlier)
-    rule = StoppingRule(task, machine)
+    rule = StoppingRule(task, machine, may_settle=most is None)
     try:
         checks = checkpoints.check_steps(task, last)
         for check in checks[checks >= machine.step]:
@@ -53,7 +56,7 @@ def run_task(
     except KeyboardInterrupt:
         raise Interrupted(record.ending_at(machine.step, "interrupted")) from None
     ended = ENDINGS[int(rule.endings)]
-    if ended == "out of steps" and most is not None:
+    if ended == "out of steps" and most is not None and most < checkpoints.step_budget(task):
         ended = "stopped early"
     return record.ending_at(int(rule.steps), ended, float(rule.losses))
 

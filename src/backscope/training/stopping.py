@@ -22,8 +22,8 @@ class StoppingRule:
     no progress. It then ends at its best check: by the held-out loss, if there is one.
     """
 
-    def __init__(self, task: Task, machine: Machine) -> None:
-        self._task, self._machine = task, machine
+    def __init__(self, task: Task, machine: Machine, may_settle: bool = True) -> None:
+        self._task, self._machine, self._may_settle = task, machine, may_settle
         members = machine.state.shape[1:]
         self.going = np.ones(members, bool)
         self.endings = np.zeros(members, np.int8)  # places in ENDINGS
@@ -53,7 +53,7 @@ class StoppingRule:
         np.copyto(self.parameters, machine.parameters, where=keep)
         if until is not None:
             self._end(keep & (loss <= until), "converged")
-        self._end(settled, "settled")
+        self._end(settled & self._may_settle, "settled")
         return bool(self.going.any())
 
     def _end(self, members: Flags, ending: Ending) -> None:

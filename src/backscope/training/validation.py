@@ -18,6 +18,7 @@ from backscope.training.task import Task
 _CHECKS = 4  # for each doubling of the steps
 _FIRST_STRETCH = 256  # steps that are always taken
 _PATIENCE = 4  # twins go on to this many times the step of their last progress
+_WORSE = 1.05  # times the lowest unseen loss: from there they have half the patience
 _PROGRESS = 0.002  # the least relative fall in the unseen loss that is worth waiting for
 _LONG_PLATEAU = 4_000  # steps to wait for learning to begin
 _BEGUN = 0.8  # of a constant answer's loss, on the rows that are trained on
@@ -52,7 +53,7 @@ class Twins:
     @property
     def rows(self) -> int:
         """That are left out in all, not counting copies."""
-        return len(np.unique(originals(self.task.training)[np.any(self.folds, axis=0)]))
+        return len(np.unique(originals(self.task.training[np.any(self.folds, axis=0)])))
 
     @property
     def step(self) -> int:
@@ -100,7 +101,8 @@ class Twins:
             return True
         losses = self.unseen
         progressed = self.steps[int(np.argmax(losses <= (1 + _PROGRESS) * losses.min()))]
-        if self.step < _PATIENCE * progressed:
+        worse = losses[-_CHECKS // 2 :].min() > _WORSE * losses.min()
+        if self.step < (_PATIENCE / 2 if worse else _PATIENCE) * progressed:
             return bool(losses.min() > self.scaled.negligible_loss)
         return self.step < _LONG_PLATEAU and self.seen_loss > _BEGUN * self.scaled.constant_loss
 
@@ -126,9 +128,7 @@ class Twins:
         self.losses = np.hstack([self.losses, losses])
         self._kept = {at: self._kept[at] for at in (self.best, len(self.steps) - 1)}
 
-    def _followed(self, twin: int, checks: Ints) -> tuple[list[float], list[Floats]]:
-        descent, left_out, losses, trace = self._descents[twin], self._left_out[twin], [], []
-        for step in checks.tolist():
-            losses.append(min(descent.advance(step - descent.step).loss(left_out), _DIVERGED))
-            trace.append(descent.parameters)
-        return losses, trace
+    def _followed(self, twin: int, checks: Ints) -> tuple[Floats, Floats]:
+        descent, left_out = self._descents[twin], self._left_out[twin]
+        trace = descent.trace(checks)
+        return np.minimum(descent.losses(trace, left_out), _DIVERGED), trace

@@ -27,7 +27,7 @@ class Paralysis(Check):
     explains = "vanishing-gradient", *SLOW, *STUCK, "too-small"
 
     def sign(self, exam: Examination) -> Finding | None:
-        if not exam.underfits:
+        if not exam.fits_poorly:
             return None
         case, stats, shape = exam.case, exam.case.stats, exam.case.shape
         now = _flat_shares(case, stats.parameters[-1])
