@@ -18,8 +18,10 @@ from backscope.training.cost import step_seconds
 
 FIRST_SEED = 10_000
 GROUPS = ["severe", "mild", "two faults", "not spoilt"]
+FEW_ROWS = 200
+SIZES = f"under {FEW_ROWS} rows", f"{FEW_ROWS} rows or more"
 GRADES = "good", "between", "bad"
-MOST_SECONDS = 3.0  # of estimated work, for a blind search
+MOST_SECONDS = 2.0  # of estimated work, for a blind search
 
 
 def published_rules(run):
@@ -113,7 +115,7 @@ def blind_searches(setup, run, budget, rng):
 
 
 class Result(NamedTuple):
-    group: str
+    groups: tuple
     kinds: list
     grade: str
     causes: frozenset
@@ -137,7 +139,9 @@ def examine(job):
     with np.errstate(all="ignore"):
         named |= published_rules(run)
     grade = patient.grade(run.network)
-    result = Result(group, kinds, grade, patient.causes, named, seconds, {})
+    result = Result(
+        (group, SIZES[len(run.data) >= FEW_ROWS]), kinds, grade, patient.causes, named, seconds, {}
+    )
     if not named["Backscope"] and grade != "bad":
         return result
     began = time.perf_counter()
@@ -166,8 +170,8 @@ def is_named(result, tool="Backscope"):
 
 
 def by_group(results):
-    for group in [*GROUPS, "all"]:
-        own = [each for each in results if group in (each.group, "all")]
+    for group in [*GROUPS, *SIZES, "all"]:
+        own = [each for each in results if group in (*each.groups, "all")]
         good, between, bad = ([e for e in own if e.grade == grade] for grade in GRADES)
         yield [
             group,
@@ -218,7 +222,7 @@ def jobs(each, first):
     yield from (("not spoilt", [], seed) for seed in range(first, first + 20 * each))
 
 
-def main(each=16):
+def main(each=10):
     with ProcessPoolExecutor(2) as pool:
         report(list(pool.map(examine, jobs(each, FIRST_SEED))))
 

@@ -105,12 +105,8 @@ class Baselines:
             return yardstick.score(name, Descent(task).advance(steps).network)
         twins = Twins(task, yardstick.folds)
         twins = twins.to_step(steps) if self._noise_free else twins.while_gaining(steps)
-        best = yardstick.score_twins(name, twins.at_best)
-        if not self._noise_free:
-            return best
-        return replace(
-            best, training_error=yardstick.score_twins(name, twins.at_last).training_error
-        )
+        best, last = (yardstick.score_twins(name, each) for each in (twins.at_best, twins.at_last))
+        return replace(best, final_error=last.training_error)
 
     def _best_line(self) -> Score:
         from backscope.brokenline.hinged import best_network

@@ -43,7 +43,7 @@ class Examination:
         """The training error that a good model of any kind would have."""
         baselines = self.standard.baselines
         if self.can_fit_exactly:
-            return min(each.training_error for each in baselines.every)
+            return min(each.closest for each in baselines.every)
         return self.standard.best.level
 
     @cached_property
@@ -54,7 +54,7 @@ class Examination:
         bends = not all(each.linear for each in shape.hidden)
         if bends and shape.count >= roomy.count and min(shape.sizes[1:-1]) >= roomy.sizes[1]:
             return self.goal  # it has room for whatever the others can do
-        return same.training_error if self.can_fit_exactly else same.level
+        return max(same.closest, self.goal)
 
     @cached_property
     def shortfall(self) -> float:

@@ -33,6 +33,12 @@ class Score:
     training_error: float
     outputs: Floats | None = None  # for each row when it was unseen
     network: Network | None = None
+    final_error: float = math.inf  # on the training rows, if it was trained on past its best step
+
+    @property
+    def closest(self) -> float:
+        """The lowest training error that it had."""
+        return min(self.training_error, self.final_error)
 
     @property
     def error(self) -> float:

@@ -32,7 +32,7 @@ class TooSmall(Check):
             return None
         better = min(
             standard.baselines.every,
-            key=lambda each: each.training_error if exam.can_fit_exactly else each.error,
+            key=lambda each: each.closest if exam.can_fit_exactly else each.error,
         )
         linear = all(each.linear for each in case.shape.hidden)
         text = (
