@@ -152,3 +152,8 @@ def test_a_straight_line_has_a_formula():
     drawn = bs.sample(bs.formula(run), domain=(0, 100))
     assert not run.start.shape.hidden
     np.testing.assert_allclose(drawn.y, run.network.predict(drawn.x))
+
+
+def test_a_fitted_start_ends_at_the_best_line():
+    data = bs.sample("sin(3*x)", points=60, noise=0.5)
+    assert bs.train(bs.hinge(6, init="fitted"), data).loss * 60 < 1.02 * bs.fit(data, kinks=5).sse

@@ -31,6 +31,8 @@ class Search:
             for finding in exam.found
         }
         self._singles = [remedy for each in self._for.values() for remedy in each]
+        if exam.underfits and self._singles:  # whatever kept it from the best line, that ends there
+            self._singles += self._possible(remedies.best_line(self.case, self.standard))
         # No remedy can be shown to mend a fault that the user's own recipe does not have here.
         self._pointless = exam.found[0].kind == "not-reproduced"
         underfits = exam.fits_poorly or self.standard is not exam.standard

@@ -71,8 +71,11 @@ def choose_network(data: Data, options: Mapping[str, Any]) -> Choice:
 
 
 def steps_worth_taking(task: Task) -> int | None:
-    """The step at which twins of `task` do best on unseen rows; None if there are no such rows."""
-    if not has_unseen_rows(task):
+    """The step at which twins of `task` do best on unseen rows; None if no row can be unseen.
+
+    A fitted start has seen them all.
+    """
+    if task.start.shape.starts_fitted or not has_unseen_rows(task):
         return None
     twins, budget = Twins(task).while_gaining(_trial_steps(task)), checkpoints.step_budget(task)
     if twins.gaining and twins.losses[0, -1] <= _NOT_BY_HEART * twins.seen_loss:

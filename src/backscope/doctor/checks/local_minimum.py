@@ -42,4 +42,3 @@ class LocalMinimum(Check):
         yield from (*remedies.redrawn(case), *remedies.neuron_moved(case), *remedies.wider(case))
         yield from (*remedies.rates(case, 3 * case.rate), *remedies.adam(case))
         yield from remedies.searched(case)
-        yield from remedies.best_line(case, exam.standard)

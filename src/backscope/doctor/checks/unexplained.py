@@ -56,4 +56,4 @@ class Unexplained(Check):
         case = exam.case
         if finding.advice:  # the rows are at fault, and no training mends those
             return ()
-        return [*remedies.general(case), *remedies.best_line(case, exam.standard)]
+        return remedies.general(case)

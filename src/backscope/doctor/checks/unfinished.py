@@ -47,4 +47,3 @@ class Unfinished(Check):
         case = exam.case
         yield from remedies.longer(case, finding.evidence["more_steps"])
         yield from (*remedies.rates(case, 3 * case.rate), *remedies.adam(case))
-        yield from remedies.best_line(exam.case, exam.standard)
