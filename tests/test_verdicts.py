@@ -71,6 +71,12 @@ def test_a_large_error_without_noise_is_never_healthy():
         assert run.loss > 0.5 * run.task.constant_loss and not bs.diagnose(run).healthy
 
 
+def test_a_small_share_of_a_poles_variance_is_no_evidence():
+    run, fresh = bs.train(None, bs.sample("tan(x)")), bs.sample("tan(x)", points=20_000, seed=1)
+    assert squared_error(run.network, fresh) > 0.5 * fresh.y.var()
+    assert not bs.diagnose(run).healthy
+
+
 def test_runs_that_are_still_falling_are_unfinished():
     spiral = bs.sample(f"step(x1*sin(2*{RADIUS}) + x2*cos(2*{RADIUS}))", domain=(-4, 4))
     shape = bs.mlp([2, 16, 16, 1], activation="sigmoid", init="spread")

@@ -77,7 +77,7 @@ class Standard:
 
     def is_excellent(self, score: Score) -> bool:
         """Whether nothing could beat it by the margin, so that no baseline need be trained."""
-        return score.error <= self.yardstick.near
+        return score.error <= self.yardstick.near and not len(self.yardstick.wild)
 
     def _is_near_the_best(self, score: Score) -> bool:
         if self.is_excellent(score):

@@ -17,7 +17,7 @@ from backscope.training.folds import ENOUGH_ROWS, folds_of, has_unseen_rows, ori
 _HELD = -1  # in place of a fold's number
 _WORST = 1e100  # stands for an error that has overflowed
 _FLAT = 1e-12  # targets that vary less are judged against their size
-_WILD = 1_000  # times the error of an ordinary row
+_WILD, _FEW = 1_000, 0.04  # times the error of an ordinary row, on at most this share of the rows
 _OUTLIERS, _PLAIN = 2, 3  # without its two best rows, a threefold gain needs no statistics
 
 
@@ -160,17 +160,17 @@ class Yardstick:
 
     @cached_property
     def wild(self) -> Ints:
-        """The row or two that hold most of a constant's error, if they are far from all the rest.
+        """The few rows that hold most of a constant's error, if they are far from all the rest.
 
         Any share of that error then says more of them than of the fit.
         """
         errors = self._errors(np.median(self.targets, axis=0))
-        rows, ordinary = np.argsort(errors)[::-1][:_OUTLIERS], np.quantile(errors, TYPICAL)
-        rows = rows[errors[rows] > _WILD * ordinary]
+        rows = np.argsort(errors)[::-1]
+        rows = rows[errors[rows] > _WILD * np.quantile(errors, TYPICAL)]
+        few = len(rows) <= max(_OUTLIERS, _FEW * len(errors))  # more are a feature of the target
+        tied = not np.quantile(errors, TYPICAL) or self.classifies
         most = errors[rows].sum() > errors.sum() / 2
-        return np.asarray(
-            rows if most and ordinary and self.folds and not self.classifies else rows[:0]
-        )
+        return np.asarray(rows if few and most and self.folds and not tied else rows[:0])
 
     @cached_property
     def weights(self) -> Floats:
