@@ -50,15 +50,20 @@ class Example:
 
     def varied(self, label: str) -> "Example":
         options, start = dict(self.variations[label]), self.start
-        sampling = self.sampling | (
-            {"points": options.pop("points")} if "points" in options else {}
-        )
+        sampling = dict(self.sampling)
+        if "points" in options:
+            sampling["points"] = options.pop("points")
         if "activation" in options:
             hidden = (as_activation(options.pop("activation")),) * len(start.shape.hidden)
             start = replace(start, shape=replace(start.shape, hidden=hidden))
-        return replace(
-            self, start=start, options=overridden(self.options, options), sampling=sampling
-        )
+        options = overridden(self.options, options)
+        return replace(self, start=start, options=options, sampling=sampling)
+
+    def beside_variations(self, run: Run, seed: int, options: Mapping[str, Any]) -> dict[str, Run]:
+        """Its own `run` and those of its variations, by their labels. All share the `options`."""
+        shared = replace(self, options=overridden(self.options, checked(options)))
+        others = {label: shared.varied(label).run(seed, None, {}) for label in self.variations}
+        return {self.label: run} | others
 
     def run(self, seed: int, progress: Progress | None, options: Mapping[str, Any]) -> Run:
         settings = overridden(self.options, options)
@@ -94,13 +99,11 @@ def _lecture(
     return Example(summary, network, _XOR, options | {"loss": "half-squared"})
 
 
-def _drawn(
-    sizes: list[int], activation: str, output: str, seed: int = 0, init: str = "glorot"
-) -> Network:
+def _drawn(sizes: list[int], activation: str, output: str, init: str = "glorot") -> Network:
     """An ordinary random start, to two decimals."""
     shape = mlp(sizes, activation=activation, output=output, init=init)
     inputs = np.linspace(-2, 2, 100)[:, None].repeat(sizes[0], axis=1)
-    drawn = draw_parameters(shape, inputs, np.random.default_rng(seed), 1)[0].round(2)
+    drawn = draw_parameters(shape, inputs, np.random.default_rng(0), 1)[0].round(2)
     return assembled(replace(shape, init=None), *shape.split(drawn))
 
 
@@ -236,11 +239,8 @@ def example_runs(
     ['sgd', 'momentum', 'rmsprop', 'adam']
     """
     chosen = EXAMPLES[one_of("example", name, EXAMPLES)]
-    chosen = replace(chosen, options=overridden(chosen.options, checked(options)))
-    every = {chosen.label or name: chosen} | {
-        each: chosen.varied(each) for each in chosen.variations
-    }
-    return {label: each.run(sample_seed, None, {}) for label, each in every.items()}
+    run = chosen.run(sample_seed, None, options)
+    return chosen.beside_variations(run, sample_seed, options) if chosen.variations else {name: run}
 
 
 def distance_from_reported(name: str, run: Run) -> float:

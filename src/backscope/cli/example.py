@@ -49,7 +49,7 @@ def example(
             output.say(f"The article's end values, and ours. Its sample is unknown{chosen}.", table)
         conclude(output, folder, run, writing)
         if EXAMPLES[name].variations:
-            runs = bs.example_runs(name, seed, **options)
+            runs = EXAMPLES[name].beside_variations(run, seed, options)
             _compare(output, folder, runs, EXAMPLES[name].views, writing)
 
 

@@ -76,10 +76,9 @@ class Asked:
         weights = [_matrix("weights", each) for each in (self.weights or "").split("|")]
         biases = self.biases and [_matrix("biases", e).ravel() for e in self.biases.split("|")]
         if not output:
-            from backscope.teaching.question import with_output
+            from backscope.network.binding import usual_output
 
-            alike = bs.mlp([1, len(weights[-1])])
-            names["output"] = with_output(alike, self.loss or "squared").output
+            names["output"] = usual_output(len(weights[-1]), self.loss == "cross-entropy")
         return bs.mlp(weights=weights, biases=biases, **names)
 
     def options(self) -> dict[str, Any]:

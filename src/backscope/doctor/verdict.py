@@ -20,7 +20,8 @@ def verdict(exam: Examination) -> tuple[str, dict[str, float]]:
     evidence = {"loss": run.loss, "training_error": exam.error, **unseen_figures(standard)}
     figures = in_words(standard, evidence)
     if exam.found:
-        text = f"Not healthy ({listed(each.kind for each in exam.found)}): {figures}."
+        kinds = listed(each.kind.replace("-", " ") for each in exam.found)
+        text = f"Not healthy ({kinds}): {figures}."
     elif standard.good_enough is not None and run.loss <= standard.good_enough:
         text = f"Healthy: the loss, {number(run.loss)}, is good enough, and {figures}."
     else:
@@ -68,8 +69,8 @@ def in_words(standard: Standard, evidence: dict[str, float], own_rows: bool = Fa
         where = f"on {counted(held, 'held-out row')} "
     if "accuracy" in evidence:
         return (
-            f"{where}its accuracy is {evidence['accuracy']:.1%}, and the squared error of its "
-            f"probabilities is {share} a constant answer's"
+            f"{where}its accuracy is {evidence['accuracy']:.1%}, and its error is {share} that of "
+            "always guessing the classes' shares"
         )
     measure = "deviation" if yardstick.absolute else "variance"
     return f"{where}the error is {share} the targets' {measure}"

@@ -129,7 +129,7 @@ def endings(grid: Grid, good_enough: float | None = None) -> Endings:
                 found.append(("short", _worded(grid, members, at_best, pace), members))
         scattered.append(rest)
     found.sort(key=lambda group: (group[0] != "success", -len(group[2]) * (group[0] == "short")))
-    found.append(("scattered", "end at other functions", np.concatenate(scattered)))
+    found.append(("scattered", "fail in other ways, each of them rare", np.concatenate(scattered)))
     found.append(("diverged", "diverge", np.flatnonzero(~sound)))
     labels, groups = np.zeros(len(grid), np.uint8), list[Ending]()
     for kind, words, members in filter(lambda group: len(group[2]), found):
@@ -275,7 +275,8 @@ def _miss(run: Run, explained: bool) -> str:
         return "wrong at " + listed((f"({', '.join(map(number, row))})" for row in rows), 4)
     if explained or data.inputs.shape[1] > 1:
         return "" if explained else f"at a loss near {number(run.loss, 2)}"
-    return f"off by {number(misses.max(), 2)} near {_place(run, data.inputs[misses.argmax(), 0])}"
+    where = f"{data.x_names[0]} = {_place(run, data.inputs[misses.argmax(), 0])}"
+    return f"missing the target by {number(misses.max(), 2)} near {where}"
 
 
 def _place(run: Run, x: float) -> str:

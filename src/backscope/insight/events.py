@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from backscope.insight.rules import rule_in_words
+from backscope.insight.rules import pull_both_ways, rule_in_words
 from backscope.wording import Printable
 
 
@@ -58,8 +58,8 @@ class Story(Printable):
         """What the numbered rules and the lettered reasons in its sentences are."""
         rules = sorted({rule for event in self.events for rule in event.rules})
         sentences = [rule_in_words(rule) for rule in rules]
-        if any(" against " in event.text for event in self.phases):
-            sentences.append("One rule against another means that samples pull both ways.")
+        if any(pull_both_ways(event.rules) for event in self.phases):
+            sentences.append("Where two rules oppose each other, samples pull both ways.")
         if any(event.reasons for event in self.events):
             sentences.append("Reasons a, b and c are the three ways in which neurons can part.")
         opening = "A neuron's origin is where its kink is. " * bool(sentences)

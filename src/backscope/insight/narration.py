@@ -91,18 +91,22 @@ def _plateaus(steps: Ints, losses: Floats) -> list[tuple[int, int]]:
         if long and (end == last or losses[end] > 1.5 * losses[-1]):
             found.append((first, end))
         first = max(end, first + 1) if found and found[-1][0] == first else first + 1
+    return sorted(_joined(found, losses), key=lambda each: steps[each[0]] - steps[each[1]])[:2]
+
+
+def _joined(stretches: list[tuple[int, int]], losses: Floats) -> list[tuple[int, int]]:
+    """Where the loss has hardly changed, a stretch takes in the one before it, or the start."""
+
+    def alike(one: int, other: int) -> bool:
+        return bool(max(losses[[one, other]]) < _HARDLY * min(losses[[one, other]]))
+
     joined = list[tuple[int, int]]()
-    for first, end in found:
-        begins = (
-            0
-            if not joined and losses[0] < _HARDLY * losses[first] < _HARDLY**2 * losses[0]
-            else first
-        )
-        follows = (
-            joined and joined[-1][1] == first and losses[joined[-1][0]] < _HARDLY * losses[end]
-        )
-        joined.append((joined.pop()[0] if follows else begins, end))
-    return sorted(joined, key=lambda each: steps[each[0]] - steps[each[1]])[:2]
+    for first, end in stretches:
+        begins = 0 if not joined and alike(0, first) else first
+        if joined and joined[-1][1] == first and alike(joined[-1][0], end):
+            begins = joined.pop()[0]
+        joined.append((begins, end))
+    return joined
 
 
 def _bursts(run: Run) -> list[tuple[int, int, int]]:

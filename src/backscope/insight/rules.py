@@ -26,3 +26,8 @@ def rules(residuals: Floats, weights: Floats, active: Values) -> Values:
     residuals = residuals[:, None]
     applies = active & (residuals != 0) & (weights != 0)
     return np.asarray((1 + 2 * (residuals < 0) + (weights < 0)) * applies)
+
+
+def pull_both_ways(rules: tuple[int, ...]) -> bool:
+    """Whether some of these rules move an origin left, and others right."""
+    return len({RULES[rule][3] for rule in rules}) > 1

@@ -20,7 +20,10 @@ class Upload(NamedTuple):
         return _columns(self.contents, **layout)
 
     def sheets(self) -> list[str]:
-        return sheet_names(self.contents)
+        return _sheet_names(self.contents)
+
+
+_sheet_names = functools.lru_cache(maxsize=4)(sheet_names)
 
 
 @functools.lru_cache(maxsize=4)

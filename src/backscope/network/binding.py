@@ -119,10 +119,16 @@ def _classes(shape: Shape, data: Data, for_probabilities: bool | None) -> tuple[
 def _output(
     shape: Shape, data: Data, classes: tuple[Any, ...], for_probabilities: bool | None
 ) -> Activation:
-    if not (classes or for_probabilities):
+    chances = bool(classes or for_probabilities)
+    exclusive = chances and (bool(classes) or np.allclose(data.targets.sum(axis=1), 1))
+    return usual_output(shape.sizes[-1], chances, exclusive)
+
+
+def usual_output(outputs: int, chances: bool, exclusive: bool = True) -> Activation:
+    """For values, or for `chances`: of classes that are `exclusive`, or that are not."""
+    if not chances:
         return Linear()
-    one_of_several = classes or np.allclose(data.targets.sum(axis=1), 1)
-    return Softmax() if shape.sizes[-1] > 1 and one_of_several else Sigmoid()
+    return Softmax() if outputs > 1 and exclusive else Sigmoid()
 
 
 def _check_outputs(shape: Shape, data: Data, classes: tuple[Any, ...]) -> None:

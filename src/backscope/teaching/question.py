@@ -11,8 +11,8 @@ from backscope.data.dataset import Data
 from backscope.errors import InputError, whole
 from backscope.insight.explanation import Explanation, explain
 from backscope.insight.update import Update
-from backscope.methods.activations import Linear, Sigmoid, Softmax
 from backscope.methods.losses import LOSSES
+from backscope.network.binding import usual_output
 from backscope.network.building import assembled
 from backscope.network.network import Network
 from backscope.network.shape import Shape
@@ -80,8 +80,7 @@ def usual_loss(shape: Shape) -> str:
 
 def with_output(shape: Shape, loss: str) -> Shape:
     """With the output that suits `loss`, if it has none yet."""
-    chances = Softmax() if shape.sizes[-1] > 1 else Sigmoid()
-    output = shape.output or (chances if LOSSES[loss].for_probabilities else Linear())
+    output = shape.output or usual_output(shape.sizes[-1], LOSSES[loss].for_probabilities)
     if LOSSES[loss].for_probabilities and not output.gives_probabilities:
         raise InputError(f"{loss} needs a sigmoid or softmax output, and not {output}.")
     return replace(shape, output=output)

@@ -8,31 +8,23 @@ import numpy as np
 
 from backscope.arrays import Floats, evenly_spaced
 from backscope.training.probe import Probe
-from backscope.training.run import Run
 from backscope.views.axes import log_axis, span, step_axis, step_place
 from backscope.views.curves import input_axis, neuron_names
 from backscope.views.frames import Frames
 from backscope.views.scene import Axis, Lines, Mark, Moving, Panel
-from backscope.views.style import DEPTHS, FAINT, HELD_OUT, INK, PINNED, blend, neuron_colours
+from backscope.views.style import DEPTHS, FAINT, HELD_OUT, INK, blend, neuron_colours
 
 _MOST_LINES, _MOST_NAMED = 60, 10
 _HIGHEST_LOSS = 100  # times the highest at a start; a run that diverges would flatten the others
 
 
-def loss(frames: Frames, other: Run | None = None, name: str = "") -> Panel:
-    """With an `other` run's training loss, called `name`, on the same axes."""
+def loss(frames: Frames) -> Panel:
     history = frames.run.history
     held = [] if history.held_out_losses is None else [history.held_out_losses]
-    logs = _logs(np.array([history.losses, *held]))
+    logs = log_losses(np.array([history.losses, *held]))
     legend = ["training rows", "held-out rows"] if held else []
     lines = Lines(step_place(history.steps), logs, [INK, HELD_OUT][: len(logs)], legend=legend)
-    others = _logs(other.history.losses) if other else np.empty(0)
-    axis = log_axis(f"{frames.run.recipe.loss} loss", np.append(logs, others))
-    panel = _over_steps(frames, "The loss", axis, lines)
-    if other is None:
-        return panel
-    compared = Lines(step_place(other.history.steps), others, PINNED, 1.6, True, legend=[name])
-    return replace(panel.adding(compared), x=step_axis(max(frames.run.steps, other.steps)))
+    return _over_steps(frames, "The loss", log_axis(f"{frames.run.recipe.loss} loss", logs), lines)
 
 
 def losses(runs: Mapping[str, Frames]) -> Panel:
@@ -42,7 +34,7 @@ def losses(runs: Mapping[str, Frames]) -> Panel:
         history = frames.run.history
         for values, dashed in (history.losses, False), (history.held_out_losses, True):
             if values is not None:
-                shown.append(_logs(values))
+                shown.append(log_losses(values))
                 look: Any = {"dashed": True, "width": 1.5} if dashed else {"legend": [label]}
                 marks.append(Lines(step_place(history.steps), shown[-1], colour, **look))
     if len(marks) > len(runs):
@@ -75,7 +67,7 @@ def on_one_scale(panels: list[Panel]) -> list[Panel]:
     return [replace(panel, y=log_axis(panel.y.label, ends)) for panel in panels]
 
 
-def _logs(losses: Floats) -> Floats:
+def log_losses(losses: Floats) -> Floats:
     floor = losses[losses > 0].min() if (losses > 0).any() else 1e-30
     return np.log10(np.clip(losses, floor, 1e300))
 

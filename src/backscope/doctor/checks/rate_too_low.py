@@ -44,7 +44,10 @@ class RateTooLow(Check):
         enough = [factor for factor in good if exam.closes(exam.faster[factor], _ENOUGH)]
         factor = min(enough or [best])
         better, error = remedies.rounded(case.rate * factor), exam.faster[factor]
-        text = f"As many again at {number(better)} get the training error to {percent(error)}."
+        text = (
+            f"As many more steps at a rate of {number(better)} bring the training error down to "
+            f"{percent(error)}."
+        )
         highest = case.rate * good[-1]
         return adding(sign, text, better_rate=better, better_error=error, highest_good_rate=highest)
 

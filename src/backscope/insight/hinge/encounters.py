@@ -138,11 +138,7 @@ def _leaving(stats: NeuronStats) -> list[Event]:
     low, high = stats.extent
     sides = (
         (stats.origins >= high, "right", "no sample can move"),
-        (
-            stats.origins < low - 2 * CLOSE * stats.range,
-            "left",
-            "there is no kink to be had from",
-        ),
+        (stats.origins < low - 2 * CLOSE * stats.range, "left", "only a straight line comes from"),
     )
     events = []
     for outside, side, effect in sides:

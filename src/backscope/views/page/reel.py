@@ -10,11 +10,10 @@ from backscope.insight.events import Event
 from backscope.insight.explanation import Explanation, explain
 from backscope.training.probe import Probe
 from backscope.training.run import Run
-from backscope.views import timelines
 from backscope.views.axes import step_axis, step_place
 from backscope.views.catalogue import views_of
 from backscope.views.frames import Frames
-from backscope.views.overlays import with_best_line, with_other_run
+from backscope.views.overlays import with_best_line, with_other_curve, with_other_loss
 from backscope.views.page.glyphs import Json, encoded
 from backscope.views.scene import Panel
 from backscope.views.updates import Updates, flow, with_pushes, with_samples
@@ -106,14 +105,15 @@ def explanation(run: Run, step: int, sample: int | None = None) -> str:
 def _panels(
     frames: Frames, effort: float, pinned: Run | None, sample: int | None
 ) -> dict[str, Panel]:
-    network, updates = (
-        frames.network,
-        Updates.of(frames, lambda step: explain(frames.run, step).showing(sample)),
-    )
+    network = frames.network
+    updates = Updates.of(frames, lambda step: explain(frames.run, step).showing(sample))
     views, deep = views_of(network), len(network.shape.hidden) > 1
-    fit, neurons = views["fit"](frames), views["neurons"](frames)
+    fourth = "gradients" if deep else "origins" if "origins" in views else "biases"
+    fit, neurons, loss = (views[name](frames) for name in ("fit", "neurons", "loss"))
+    if pinned:
+        loss = with_other_loss(loss, frames.run, pinned, "pinned run")
     if pinned and network.sizes[0] == 1:
-        fit = with_other_run(fit, frames, pinned, "pinned run")
+        fit = with_other_curve(fit, frames, pinned, "pinned run")
     if network.shape.hinge:
         fit = with_samples(with_best_line(fit, frames.run, effort), updates)
         neurons = with_pushes(neurons, updates)
@@ -121,9 +121,7 @@ def _panels(
         "fit": fit,
         "neurons": neurons,
         "network": flow(updates),
-        "loss": timelines.loss(frames, pinned, "pinned run"),
-        "origins": views["gradients" if deep else "origins" if "origins" in views else "biases"](
-            frames
-        ),
+        "loss": loss,
+        "origins": views[fourth](frames),
         "weights": views["weights"](frames),
     }
