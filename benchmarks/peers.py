@@ -23,6 +23,7 @@ class Job:
     optimizer: str = "sgd"
     rows: int = 512
     rate: float = 0.001
+    precision: str = "float32"
 
     def __str__(self):
         batch = f", batch {self.batch:,}, {self.optimizer}" if self.batch > 1 else ""
@@ -41,7 +42,7 @@ class Job:
     @property
     def options(self):
         own = {"learning_rate": self.rate, "optimizer": self.optimizer, "batch_size": self.batch}
-        return own | {"loss": "squared", "shuffle": False, "scale": False}
+        return own | {"loss": "squared", "shuffle": False, "scale": False, "precision": self.precision}
 
     @property
     def multiply_adds(self):
@@ -61,7 +62,7 @@ def jax_training(job, data, networks, steps):
     import jax
     import jax.numpy as jnp
 
-    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_enable_x64", job.precision == "float64")
     functions = {"sigmoid": jax.nn.sigmoid, "tanh": jnp.tanh, "linear": lambda net: net}
     hidden, output = functions.get(job.activation, jax.nn.relu), functions[job.output]
 

@@ -1,5 +1,6 @@
 """Names for the array types that pass between the parts."""
 
+import math
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Values = NDArray[Any]  # the user's own: numbers, dates or labels
 
+_CACHE_LINE = 64  # bytes
 _Array = TypeVar("_Array", bound=Values)
 
 
@@ -34,3 +36,11 @@ def one_hot(places: Values, outputs: int) -> Floats:
 def evenly_spaced(count: int, most: int) -> Ints:
     """At most `most` of `count` places, from the first to the last."""
     return np.unique(np.linspace(0, count - 1, most).round().astype(np.int64))
+
+
+def aligned_zeros(shape: tuple[int, ...], kind: Any) -> Values:
+    """It starts on a cache line."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    spare = np.zeros(size + _CACHE_LINE, np.uint8)
+    skip = -spare.ctypes.data % _CACHE_LINE
+    return spare[skip : skip + size].view(kind).reshape(shape)

@@ -18,6 +18,21 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def free_cores() -> int:
+    """The same, unless this thread is one of several that already share them."""
+    return 1 if getattr(_local, "alone", False) else cores()
+
+
+@contextlib.contextmanager
+def on_one_core() -> Iterator[None]:
+    """For work that is one of many."""
+    before, _local.alone = getattr(_local, "alone", False), True
+    try:
+        yield
+    finally:
+        _local.alone = before
+
+
 def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
     """The results, in the order of `items`. Ctrl-C stops the work at its next `heed_interrupt`."""
     if cores() == 1:
@@ -26,7 +41,7 @@ def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list
     pool = ThreadPoolExecutor(cores(), initializer=setattr, initargs=(_local, "stop", stop))
     with one_blas_thread(), pool:
         try:
-            return list(pool.map(work, items))
+            return list(pool.map(on_one_core()(work), items))
         except KeyboardInterrupt:
             stop.set()
             raise
@@ -34,8 +49,8 @@ def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list
 
 @contextlib.contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """With threads of its own, BLAS's last bits depend on their number. They also spin while they
-    wait, which beside ours makes the work many times slower.
+    """The threads of NumPy's and SciPy's BLAS spin while they wait, which beside ours makes the
+    work many times slower.
 
     The limit is the whole process's, so whoever comes first sets it and lifts it.
     """
@@ -51,7 +66,7 @@ def one_blas_thread() -> Iterator[None]:
 
 @functools.cache
 def _blas() -> Any:
-    import scipy.linalg  # noqa: F401 - it loads the BLAS that the kernels call
+    import scipy.linalg  # noqa: F401 - it loads a BLAS of its own
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

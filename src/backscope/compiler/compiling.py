@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import codegen, compiler
 
 from backscope.compiler.cache import KernelCache
 
@@ -22,7 +23,7 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a function that only kernels call."""
     options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(pipeline_class=_ForInlining, **options)(function))
 
 
 def part(function: Function) -> Function:
@@ -38,3 +39,24 @@ def pasted(function: Function) -> Function:
 def _cached(dispatcher: Any, function: Function) -> Function:
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
+
+
+class _WithoutMachineCode(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Keeps a function's instructions for its callers. Numba would also optimise and assemble it,
+    and again at each level of the calls, which takes several times as long as the kernel does.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # which remembers them
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+
+
+class _ForInlining(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        library = _WithoutMachineCode(self.state.targetctx.codegen(), function.__qualname__)
+        library.enable_object_caching()
+        self.state.library = library
+        return super().compile_extra(function)

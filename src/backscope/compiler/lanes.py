@@ -1,11 +1,12 @@
-"""Several float64 values that kernels treat as one number.
+"""The numbers of a kernel: one float or several, in either precision.
 
-A kernel written with `+ - * /` and the functions here compiles for a float or for `Lanes`, and
-each lane gets exactly the bits that the float would.
+A kernel written with `+ - * /` and the functions here compiles for `Lanes` of any width, and each
+lane gets exactly the bits that it would get alone. Python's own numbers take the precision of the
+`Lanes` that they meet.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -13,47 +14,64 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-Number = Any  # in a kernel: a float, or Lanes
+Number = Any  # in a kernel: Lanes
 
 
 class Lanes(types.Type):  # type: ignore[misc]
-    """An LLVM vector of `width` floats, or of the truth values that comparing them gives."""
+    """`width` floats, or the truth values that comparing them gives. Several are an LLVM vector."""
 
-    def __init__(self, width: int, element: Any = types.float64) -> None:
+    def __init__(self, width: int, element: Any) -> None:
         self.width, self.element = width, element
         super().__init__(f"Lanes({width}, {element})")
+
+    @property
+    def bits(self) -> int:
+        return int(self.width * self.element.bitwidth)
+
+    def times(self, count: int) -> "Lanes":
+        return Lanes(self.width * count, self.element)
 
 
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Lanes) -> None:
         element = manager.lookup(kind.element).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, kind.width))
+        super().__init__(manager, kind, vector_of(element, kind.width))
 
 
 register_model(Lanes)(_LanesModel)
 
 
-def number_type(width: int) -> Any:
-    return types.float64 if width == 1 else Lanes(width)
+def vector_of(element: Any, width: int) -> Any:
+    return element if width == 1 else ir.VectorType(element, width)
 
 
-def spread(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
-    """Emit `value` as the number type `wanted`: a plain number goes into every lane."""
-    if isinstance(kind, Lanes):
+def spread(context: Any, builder: Any, value: Any, kind: Any, wanted: Lanes) -> Any:
+    """Emit `value` as `wanted`: in its precision, and repeated to fill its lanes."""
+    if not isinstance(kind, Lanes):
+        value, kind = context.cast(builder, value, kind, wanted.element), Lanes(1, wanted.element)
+    if kind.element != wanted.element:
+        convert = builder.fpext if wanted.element == types.float64 else builder.fptrunc
+        value = convert(value, context.get_value_type(Lanes(kind.width, wanted.element)))
+    if kind.width == wanted.width:
         return value
-    value = context.cast(builder, value, kind, types.float64)
-    if not isinstance(wanted, Lanes):
-        return value
-    first = builder.insert_element(context.get_value_type(wanted)(None), value, cgutils.int32_t(0))
-    return _pick(builder, first, [0] * wanted.width)
+    if kind.width == 1:
+        value = builder.insert_element(ir.VectorType(value.type, 1)(None), value, _lane(0))
+    return pick(builder, value, value, (lane % kind.width for lane in range(wanted.width)))
 
 
-def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, len(lanes))(lanes))
+def pick(builder: Any, first: Any, second: Any, lanes: Iterable[int]) -> Any:
+    """Emit these lanes of two vectors that lie end to end."""
+    chosen = list(lanes)
+    if len(chosen) == 1:
+        return builder.extract_element(first, _lane(chosen[0]))
+    return builder.shuffle_vector(first, second, ir.VectorType(_lane, len(chosen))(chosen))
+
+
+_lane = cgutils.int32_t
 
 
 def _widest(*kinds: Any) -> Any:
-    return next((kind for kind in kinds if isinstance(kind, Lanes)), types.float64)
+    return max((k for k in kinds if isinstance(k, Lanes)), key=lambda k: k.bits, default=None)
 
 
 def _alike(context: Any, builder: Any, values: Any, kinds: Any) -> list[Any]:
@@ -61,10 +79,10 @@ def _alike(context: Any, builder: Any, values: Any, kinds: Any) -> list[Any]:
     return [spread(context, builder, value, kind, _widest(*kinds)) for value, kind in pairs]
 
 
-def _operator(symbol: Any, emit: Callable[..., Any], element: Any = types.float64) -> None:
+def _operator(symbol: Any, emit: Callable[..., Any], element: Any = None) -> None:
     def typer(a: Any, b: Any) -> Any:
         widest = _widest(a, b)
-        return Lanes(widest.width, element) if isinstance(widest, Lanes) else None
+        return widest and Lanes(widest.width, element or widest.element)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return emit(builder, *_alike(context, builder, values, signature.args))
@@ -85,7 +103,10 @@ _operator(operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), ty
 def call_llvm(builder: Any, name: str, values: list[Any]) -> Any:
     """Emit one of LLVM's own functions of floats, or of vectors of them."""
     result = values[0].type
-    suffix = f"v{result.count}f64" if isinstance(result, ir.VectorType) else "f64"
+    if isinstance(result, ir.VectorType):
+        suffix = f"v{result.count}{result.element.intrinsic_name}"
+    else:
+        suffix = result.intrinsic_name
     shape = ir.FunctionType(result, [result] * len(values))
     function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.{suffix}")
     return builder.call(function, values)
@@ -104,25 +125,26 @@ log = intrinsic(lambda context, a: _llvm("log", a))
 
 
 def _where(context: Any, test: Any, yes: Any, no: Any) -> Any:
-    result = number_type(getattr(test, "width", 1))
-
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        choices = zip(values[1:], signature.args[1:], strict=True)
-        return builder.select(values[0], *(spread(context, builder, *c, result) for c in choices))
+        return builder.select(values[0], *_alike(context, builder, values[1:], signature.args[1:]))
 
-    return result(test, yes, no), lower
+    return _widest(yes, no)(test, yes, no), lower
+
+
+def sum_of_quarters(builder: Any, vector: Any) -> Any:
+    """Emit the sum of a vector's four quarters: (first + third) + (second + fourth)."""
+    for _ in range(2):
+        half = vector.type.count // 2
+        vector = builder.fadd(*(pick(builder, vector, vector, range(at, at + half)) for at in (0, half)))
+    return vector
 
 
 def _fold(context: Any, kind: Lanes) -> Any:
-    half = kind.width // 2
-
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        halves = (_pick(builder, values[0], list(range(at, at + half))) for at in (0, half))
-        total = builder.fadd(*halves)
-        return total if half > 1 else builder.extract_element(total, cgutils.int32_t(0))
+        return sum_of_quarters(builder, values[0])
 
-    return number_type(half)(kind), lower
+    return Lanes(kind.width // 4, kind.element)(kind), lower
 
 
 where = intrinsic(_where)  # yes if test else no, lane by lane
-fold = intrinsic(_fold)  # the first half of the lanes plus the second half
+fold = intrinsic(_fold)  # the sum of four numbers that were `grouped`

@@ -1,13 +1,12 @@
 """A view of flat memory as a matrix of numbers, each one float or several lanes wide.
 
-Kernels use it in place of an array because it has no reference count, and its elements can be
+Kernels use it in place of an array because it has no reference count, and its elements are
 `Lanes`. It offers `m[i, j]`, `m.rows`, `m.columns`, `m.T` and the functions below.
 """
 
 import operator
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing import templates
@@ -21,21 +20,23 @@ from numba.extending import (
     type_callable,
 )
 
-from backscope.compiler.lanes import number_type, spread
+from backscope.compiler.emitting import Index, View
+from backscope.compiler.lanes import Lanes
+from backscope.compiler.registers import registers
 
 Matrix = Any
 _FIELDS = ("start", "rows", "columns", "row_stride", "column_stride")  # strides count floats
 
 
 class MatrixType(types.Type):  # type: ignore[misc]
-    def __init__(self, width: int) -> None:
-        self.width, self.number = width, number_type(width)
-        super().__init__(f"Matrix({width})")
+    def __init__(self, number: Lanes) -> None:
+        self.number = number
+        super().__init__(f"Matrix({number})")
 
 
 class _MatrixModel(models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: MatrixType) -> None:
-        members = [types.CPointer(types.float64)] + [types.int64] * 4
+        members = [types.CPointer(kind.number.element)] + [types.int64] * 4
         super().__init__(manager, kind, list(zip(_FIELDS, members, strict=True)))
 
 
@@ -43,35 +44,30 @@ register_model(MatrixType)(_MatrixModel)
 for _field in _FIELDS:
     make_attribute_wrapper(MatrixType, _field, _field)
 
-_int = ir.IntType(64)
+
+def arguments(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """An intrinsic's arguments, with each matrix as a `View` and each integer as an `Index`."""
+
+    def wrapped(kind: Any, value: Any) -> Any:
+        if isinstance(kind, MatrixType):
+            return View.of(context, builder, kind, value)
+        if isinstance(kind, types.Integer):
+            return Index(builder, context.cast(builder, value, kind, types.int64))
+        if isinstance(kind, types.BaseTuple):
+            return list(map(wrapped, kind, cgutils.unpack_tuple(builder, value)))
+        return value
+
+    return list(map(wrapped, signature.args, values))
 
 
-def _fields(builder: Any, matrix: Any) -> list[Any]:
-    return [builder.extract_value(matrix, index) for index in range(len(_FIELDS))]
-
-
-def start_and_size(builder: Any, matrix: Any) -> tuple[Any, Any]:
-    """Emit where a dense matrix starts, and how many numbers it has."""
-    start, rows, columns, _, _ = _fields(builder, matrix)
-    return start, builder.mul(rows, columns)
-
-
-def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    start, _, _, row_stride, column_stride = _fields(builder, values[0])
-    i, j = cgutils.unpack_tuple(builder, values[1])
-    offset = builder.add(builder.mul(i, row_stride), builder.mul(j, column_stride))
-    number = context.get_value_type(signature.args[0].number)
-    return builder.bitcast(builder.gep(start, [offset], inbounds=True), number.as_pointer())
-
-
-def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    number = context.get_value_type(signature.return_type)
-    return builder.load(_element(context, builder, signature, values), align=8, typ=number)
+def _load(*call: Any) -> Any:
+    matrix, (i, j) = arguments(*call)
+    return matrix[i, j]
 
 
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    value = spread(context, builder, values[2], signature.args[2], signature.args[0].number)
-    builder.store(value, _element(context, builder, signature, values), align=8)
+    matrix, (i, j), _ = arguments(context, builder, signature, values)
+    matrix[i, j] = matrix.fitted(values[2], signature.args[2])
     return context.get_dummy_value()
 
 
@@ -92,69 +88,47 @@ class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
         return m
 
 
-def _transposed(context: Any, builder: Any, m: MatrixType, value: Any) -> Any:
-    start, rows, columns, down, across = _fields(builder, value)
-    return cgutils.make_anonymous_struct(builder, [start, columns, rows, across, down])
-
-
 templates.infer_getattr(_Attributes)
-lower_getattr(MatrixType, "T")(_transposed)
+lower_getattr(MatrixType, "T")(lambda *matrix: View.of(*matrix).T.as_value())
 
 
 def _whole(context: Any, array: Any) -> Any:
-    width = array.dtype.size // 8 if isinstance(array.dtype, types.Record) else 1
+    number = Lanes(1, array.dtype)
+    if isinstance(array.dtype, types.Record):
+        lanes = array.dtype.typeof("lanes")
+        number = Lanes(lanes.nitems, lanes.dtype)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         source = context.make_array(array)(context, builder, values[0])
-        size = builder.extract_value(source.shape, 0)
-        start = builder.bitcast(source.data, ir.DoubleType().as_pointer())
-        fields = [start, size, _int(1), _int(width), _int(width)]
-        return cgutils.make_anonymous_struct(builder, fields)
+        rows, *columns = (Index(builder, n) for n in cgutils.unpack_tuple(builder, source.shape))
+        start = builder.bitcast(source.data, context.get_value_type(number.element).as_pointer())
+        unshaped = View(context, number, start, rows, rows, rows, rows)
+        return unshaped.block(0, rows, columns[0] if columns else 1).as_value()
 
-    return MatrixType(width)(array), lower
+    return MatrixType(number)(array), lower
 
 
 def _block(context: Any, m: MatrixType, at: Any, rows: Any, columns: Any) -> Any:
+    return m(m, at, rows, columns), lambda *call: View.block(*arguments(*call)).as_value()
+
+
+def _split(m: MatrixType, count: int) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        matrix, at, rows, columns = values
-        width = _int(m.width)
-        start = builder.gep(_fields(builder, matrix)[0], [builder.mul(at, width)], inbounds=True)
-        fields = [start, rows, columns, builder.mul(columns, width), width]
-        return cgutils.make_anonymous_struct(builder, fields)
+        parts = View.of(context, builder, m, values[0]).split(count)
+        return context.make_tuple(builder, signature.return_type, [e.as_value() for e in parts])
 
-    return MatrixType(m.width)(m, types.int64, types.int64, types.int64), lower
+    return types.Tuple([MatrixType(m.number.times(count)), m])(m), lower
 
 
-def _split(m: MatrixType, count: int, *arguments: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start, rows, columns, down, across = _fields(builder, values[0])
-        packs, left = builder.udiv(columns, _int(count)), builder.urem(columns, _int(count))
-        width = _int(m.width * count)
-        after = builder.gep(start, [builder.mul(packs, width)])
-        parts = [start, rows, packs, down, width], [after, rows, left, down, across]
-        parts = tuple(cgutils.make_anonymous_struct(builder, part) for part in parts)
-        return cgutils.make_anonymous_struct(builder, parts)
-
-    return types.Tuple([MatrixType(m.width * count), m])(m, *arguments), lower
+def in_a_register(number: Lanes) -> int:
+    """How many such numbers; one, if it needs several registers."""
+    return max(1, registers().bits // number.bits)
 
 
-def _adjacent(context: Any, m: MatrixType) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.icmp_signed("==", _fields(builder, values[0])[-1], _int(m.width))
-
-    return types.boolean(m), lower
-
-
-def _literal(typer: Any) -> Any:
-    return intrinsic(prefer_literal=True)(typer)
-
-
-whole = intrinsic(_whole)  # an array of floats, or of records of lanes, as one column of numbers
+# A dense array of floats, or of records of lanes, as a matrix. A flat one is a column.
+whole = intrinsic(_whole)
 block = intrinsic(_block)  # (m, at, rows, columns): a dense matrix, `at` numbers into `m`
-adjacent = intrinsic(_adjacent)  # whether each row is one stretch of memory
 # Both return (packs, the columns left over), for a matrix whose columns are adjacent. A pack is
-# `count` numbers for `grouped`, and `floats` wide for `packed` (which leaves lanes as they are).
-grouped = _literal(lambda context, m, count: _split(m, count.literal_value, count))
-packed = _literal(
-    lambda context, m, floats: _split(m, floats.literal_value if m.width == 1 else 1, floats)
-)
+# four numbers for `grouped`, and for `packed` as many as fill a register.
+grouped = intrinsic(lambda context, m: _split(m, 4))
+packed = intrinsic(lambda context, m: _split(m, in_a_register(m.number)))

@@ -15,18 +15,17 @@ optimizers are the records of `methods`.
 from backscope.compiler.compiling import inlined, part
 from backscope.compiler.lanes import Number, fma, sqrt
 from backscope.compiler.matrix import Matrix
-from backscope.compiler.products import add_product, set_product, transposed
+from backscope.compiler.products import add_product, set_product
 from backscope.engine import formulas, softmax
 from backscope.engine.layout import Layer, Plan, each_layer
-from backscope.engine.views import LayerView, Settings, Weights, layer_view, pull_view
+from backscope.engine.views import LayerView, Memory, Settings, Weights, layer_view, pull_view
 
 
 @part
-def forward_layer(place: Layer, memory: Matrix, samples: int, training: bool) -> None:
+def forward_layer(place: Layer, memory: Memory, samples: int, training: bool) -> None:
     layer = layer_view(place, memory, samples)
-    for s in range(samples):
-        layer.ones[0, s] = 1.0
-    set_product(layer.net, layer.weights_and_biases, layer.below_and_ones, place.wide)
+    formulas.fill(0, (), (1.0,), (layer.ones,))
+    set_product(layer.net, layer.weights_and_biases, layer.below_and_ones)
     if place.softmax:
         softmax.lower_to_zero(layer.net, layer.out)
     net = layer.out if place.softmax else layer.net
@@ -47,11 +46,11 @@ def find_errors(plan: Plan, output: LayerView, target: Matrix, share: Number) ->
 
 @part
 def backward_layer(
-    place: Layer, memory: Matrix, samples: int, pulls_at: int, scale: Number, add: bool
+    place: Layer, memory: Memory, samples: int, pulls: Matrix, scale: Number, add: bool
 ) -> None:
     """Turn the errors in `delta` into deltas, pass them down, and work out each weight's pull.
 
-    The pulls replace those at `pulls_at`, or `scale` times them is added. Plain descent needs no
+    The pulls replace those in `pulls`, or `scale` times them is added. Plain descent needs no
     more than that: it adds them to the weights themselves.
     """
     layer = layer_view(place, memory, samples)
@@ -62,12 +61,11 @@ def backward_layer(
     elif place.sloped:
         formulas.times(0, (layer.delta, layer.slope), (), (layer.delta,))
     if place.error_below_at >= 0:
-        set_product(layer.error_below, layer.weights.T, layer.delta, place.wide)
-    pulls, below = pull_view(place, memory, samples, pulls_at)
-    if pulls.rows:
+        set_product(layer.error_below, layer.weights.T, layer.delta)
+    own_pulls, below = pull_view(place, memory, samples, pulls)
+    if own_pulls.rows:
         scale = scale * layer.rate_factor if place.scales_pulls else scale
-        deltas = transposed(layer.delta, layer.spare, pulls.rows)
-        add_product(pulls, scale, below, deltas, add, place.wide)
+        add_product(own_pulls, below, layer.delta.T, scale, add, layer.spare)
 
 
 @inlined

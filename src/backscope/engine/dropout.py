@@ -8,16 +8,15 @@ import numpy as np
 
 from backscope.arrays import Ints
 from backscope.compiler.compiling import inlined
-from backscope.compiler.matrix import Matrix
 from backscope.engine import formulas
 from backscope.engine.layout import layer_at
 from backscope.engine.samples import GOLDEN, put_in_lane, scramble
-from backscope.engine.views import layer_view
+from backscope.engine.views import Memory, layer_view
 
 
 @inlined
 def draw_masks(
-    layers: Any, memory: Matrix, samples: int, seeds: Ints, step: int, first_row: int
+    layers: Any, memory: Memory, samples: int, seeds: Ints, step: int, first_row: int
 ) -> None:
     """Overwrite each layer's `kept`. There is one seed, or one a lane."""
     for index in range(len(layers) - 1):

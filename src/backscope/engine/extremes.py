@@ -4,26 +4,26 @@ The error is summed over a window of steps, so that one odd batch does not pass 
 """
 
 from backscope.compiler.compiling import inlined
-from backscope.compiler.lanes import fma, fold, where
+from backscope.compiler.lanes import Number, fma, fold, where
 from backscope.compiler.matrix import Matrix, block, grouped
 
 
 @inlined
-def add_squared_error(out: Matrix, target: Matrix, tally: Matrix) -> None:
+def squared_error(out: Matrix, target: Matrix) -> Number:
     size = out.rows * out.columns
-    outs, last_outs = grouped(block(out, 0, 1, size), 4)
-    targets, last_targets = grouped(block(target, 0, 1, size), 4)
-    total = tally[0, 0]
+    outs, last_outs = grouped(block(out, 0, 1, size))
+    targets, last_targets = grouped(block(target, 0, 1, size))
+    total = 0.0 * out[0, 0]
     if outs.columns:
         sums = 0.0 * outs[0, 0]
         for j in range(outs.columns):
             misses = targets[0, j] - outs[0, j]
             sums = fma(misses, misses, sums)
-        total = total + fold(fold(sums))
+        total = total + fold(sums)
     for j in range(last_outs.columns):
         miss = last_targets[0, j] - last_outs[0, j]
         total = fma(miss, miss, total)
-    tally[0, 0] = total
+    return total
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 from backscope.compiler.elementwise import Formula, elementwise
 from backscope.methods.activations import ACTIVATIONS, Activation
-from backscope.methods.arithmetic import sign, where
+from backscope.methods.arithmetic import magnitude, sign, where
 from backscope.methods.losses import LOSSES, Loss
 from backscope.methods.optimizers import MOST_AVERAGES, OPTIMIZERS, Optimizer, Step
 from backscope.methods.schedules import SCHEDULES, Schedule, Timing
@@ -49,6 +49,9 @@ find_errors = elementwise(*map(_erring, LOSSES.values()))
 find_costs = elementwise(*(_costing(each, s) for each in LOSSES.values() for s in (False, True)))
 move_weights = elementwise(*map(_updating, OPTIMIZERS))
 schedule_rate = elementwise(*map(_scheduling, SCHEDULES.values()))
+plus = elementwise(lambda first, second: [first + second])
+fill = elementwise(lambda value: [value])
+is_class = elementwise(lambda place, own: [where(magnitude(place - own) < 0.5, 1.0, 0.0)])
 times = elementwise(lambda first, second: [first * second])
 pull_to_zero = elementwise(lambda pull, weight, l1: [pull - l1 * sign(weight)])
 keep_or_drop = elementwise(lambda draw, share: [where(draw < share, 0.0, 1.0 / (1.0 - share))])

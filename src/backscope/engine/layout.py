@@ -16,7 +16,7 @@ from backscope.methods.activations import MOST_SETTINGS
 
 # A plan's settings. Each is a number that can differ by lane, and the first four are options.
 OPTIONS = ("learning_rate", "momentum", "weight_decay", "l1")
-LEARNING_RATE, MOMENTUM, WEIGHT_DECAY, L1, ONE, RATE_NOW, TALLY, BETAS = range(8)
+LEARNING_RATE, MOMENTUM, WEIGHT_DECAY, L1, ONE, RATE_NOW, SHARE, TALLY, BETAS = range(9)
 PLAN_SETTINGS = BETAS + 2
 # A layer's settings, after those of its activation.
 RATE_FACTOR, DROPOUT, LAYER_SETTINGS = range(MOST_SETTINGS, MOST_SETTINGS + 3)
@@ -32,7 +32,6 @@ class Layer(NamedTuple):
     sloped: int  # false where the slope is 1, or the loss has already cancelled it
     drops: int
     scales_pulls: int  # its pulls go straight into its weights, at a rate of its own
-    wide: int  # multiplied by BLAS
     first_row: int  # of the weights: the rows outside these are frozen, and get no pull
     last_row: int
     weights_at: int
@@ -50,6 +49,7 @@ class Layer(NamedTuple):
 class Plan(NamedTuple):
     batch: int
     chunk: int
+    shared: int  # its steps are large enough for a team of threads
     shuffle: int
     window: int  # steps over which the error is summed, for its extremes
     loss: int
@@ -60,6 +60,7 @@ class Plan(NamedTuple):
     optimizer: int
     corrected: int  # the optimizer has betas
     l1: int
+    masked: int  # some parameters are frozen
     direct: int  # the pulls go straight into the weights: plain descent that needs no mask
     layer_rates: int
     spares_biases: int  # from the weight decay, so a layer's weights and biases are two groups

@@ -2,139 +2,151 @@
 
 from typing import Any
 
-from backscope.arrays import Floats, Ints, Values
+from backscope.arrays import Ints, Values
 from backscope.compiler.compiling import inlined, kernel, pasted
-from backscope.compiler.lanes import Number
-from backscope.compiler.matrix import Matrix, whole
+from backscope.compiler.matrix import Matrix, block, whole
+from backscope.compiler.transposing import take_rows
 from backscope.engine import formulas
-from backscope.engine.backprop import backward, count_update, find_errors, forward, update
-from backscope.engine.dropout import draw_masks
-from backscope.engine.extremes import add_squared_error, keep_extremes
-from backscope.engine.layout import OVER_WEIGHTS, Plan, layer_at, plan_at
-from backscope.engine.samples import Order, cell, gather, shuffle
+from backscope.engine.backprop import count_update, forward
+from backscope.engine.extremes import keep_extremes
+from backscope.engine.layout import Plan, layer_at, plan_at
+from backscope.engine.samples import Order, shuffle, spell_out_classes
+from backscope.engine.sharing import NO_PART, Place, first_part, next_part, seat_at, stretch
 from backscope.engine.softmax import find_surprises
-from backscope.engine.views import batch_view, layer_view, settings_view, totals_view, weights_view
+from backscope.engine.stages import Chunk, Tables, begin_batch, learn, update_stretch, weigh
+from backscope.engine.views import Memory, batch_view, layer_view, settings_view, totals_view
 
-Tables = tuple[Floats, Floats, Floats]  # inputs, targets, and the rows' weights if they have any
 Goal = tuple[Ints, Values, Values, int]  # stops, record, extremes and budget
 STEP, TAKEN, RECORDED = range(3)  # a clock holds the steps, the batch's rows and the stops done
+_PIECE = 1_024  # parameters whose pulls are added up and used while they are in the fastest cache
 
 
 @pasted
 def take_steps(
-    plan: Plan, layers: Any, numbers: Values, tables: Tables, order: Order, clock: Ints, goal: Goal
+    plan: Plan,
+    layers: Any,
+    numbers: Values,
+    tables: Tables,
+    order: Order,
+    clock: Ints,
+    goal: Goal,
+    place: Place,
 ) -> None:
     """Train up to the last of `stops`, copying the state at each one into `record`, and the
     error's extremes on the way there into `extremes`. Either may be empty.
 
-    A large batch goes through in chunks. It returns early after `budget` chunks, even within a
-    batch; the clock says where it was.
+    A large batch goes through in chunks: one a round, or in a team one for each slot. Their pulls
+    are added in order, whichever thread worked them out. It returns early after `budget` rounds,
+    even within a batch; the clock says where it was.
     """
-    (x, y, row_weights), (_, seeds, _) = tables, order
-    stops, record, extremes, budget = goal
-    memory = whole(numbers)
-    first_layer, last = layer_at(layers, 0), layer_at(layers, len(layers) - 1)
-    settings, one_hot = settings_view(plan, memory), last.units > 1 and y.shape[1] == 1
+    rows, (stops, record, extremes, budget), (rank, board, own, slots) = len(tables[0]), goal, place
+    seat, shared = seat_at(rank, board, plan.shared), whole(numbers)
+    memory, settings = Memory(shared, whole(own) if plan.shared else shared), settings_view(plan, shared)
+    leads, alone, tallies = seat.rank == 0, seat.threads == 1, len(extremes) > 0
+    pulls = block(shared, 0 if plan.direct else plan.pull_at, 1, plan.parameters)
     step, taken, recorded = clock[STEP], clock[TAKEN], clock[RECORDED]
-    lap, first = divmod(step, -(-len(x) // plan.batch))
+    lap, first = divmod(step, -(-rows // plan.batch))
     first *= plan.batch
-    window_left, weighed_step, batch_weight = plan.window - step % plan.window, -1, settings.one
+    window_left, phase = plan.window - step % plan.window, 0
     while True:
         if step == stops[recorded]:
-            if len(record):
-                _copy_state(memory, whole(record[recorded]))
+            if leads and len(record):
+                _copy_state(shared, whole(record[recorded]))
             recorded += 1
         if recorded == len(stops) or budget == 0:
             break
-        budget -= 1
+        budget, phase = budget - 1, phase + 2
 
-        if plan.shuffle:
+        # Written so that a batch of one, as a constant, makes the sizes constants.
+        batch, in_one = max(1, min(plan.batch, rows - first)), plan.batch <= plan.chunk
+        chunks = 1 if alone else min(len(slots), -(-(batch - taken) // plan.chunk))
+        ends = in_one or taken + chunks * plan.chunk >= batch
+        if leads and plan.shuffle:
             shuffle(order, lap)
-        # Written so that a batch of one, as a constant, makes both of these constants.
-        batch = max(1, min(plan.batch, len(x) - first))
-        samples = batch if plan.batch <= plan.chunk else min(plan.chunk, batch - taken)
-        output = layer_view(last, memory, samples)
-        target, weights = batch_view(plan, last, memory, samples)
-        if plan.weighting == OVER_WEIGHTS and weighed_step != step:
-            one_weight = batch_view(plan, last, memory, 1)[1]
-            weighed_step, batch_weight = step, _sum(row_weights, order, first, batch, one_weight)
-        gather(x, order, first + taken, layer_view(first_layer, memory, samples).below, False)
-        gather(y, order, first + taken, target, one_hot)
-        if plan.drops:
-            draw_masks(layers, memory, samples, seeds, step, taken)
-        rate = settings.learning_rate[0, 0]
-        if plan.scheduled:
-            timing = step, plan.halving, plan.length, plan.warmup
-            formulas.schedule_rate(
-                plan.schedule, (settings.learning_rate,), timing, (settings.rate_now,)
-            )
-            rate = settings.rate_now[0, 0]
+        if leads and (in_one or taken == 0):
+            begin_batch(plan, layers, memory, tables, order, Chunk(step, first, 0, batch))
 
-        forward(layers, (memory, samples, True))
-        terms = batch * plan.averaged
-        share = (
-            1.0 / batch_weight if plan.weighting == OVER_WEIGHTS else settings.one * (1.0 / terms)
-        )
-        find_errors(plan, output, target, share)
-        if plan.weighting:
-            gather(row_weights, order, first + taken, weights, False)
-            _weigh(output.delta, weights)
-        if len(extremes):
-            add_squared_error(output.out, target, settings.tally)
-        pulls_at, scale = (0, rate) if plan.direct else (plan.pull_at, settings.one)
-        add = plan.direct > 0 or (plan.batch > plan.chunk and taken > 0)
-        backward(layers, (memory, samples, pulls_at, scale, add))
+        part = first_part(seat, phase - 1)
+        while part != NO_PART:
+            for index in range(*stretch(chunks, part, seat.threads)):
+                at = 0 if in_one else taken + index * plan.chunk
+                chunk = Chunk(step, first, at, batch if in_one else min(plan.chunk, batch - at))
+                into = block(whole(slots[index]), 0, 1, plan.parameters) if part else pulls
+                add = plan.direct > 0 or (part == 0 and at > 0)
+                error = learn(plan, layers, memory, tables, order, chunk, into, add, tallies)
+                if part:
+                    whole(slots[index])[plan.parameters, 0] = error
+                elif tallies:
+                    settings.tally[0, 0] = settings.tally[0, 0] + error
+            part = next_part(seat, phase - 1, part)
 
-        taken += samples
-        if taken < batch:
+        in_slots = range(stretch(chunks, 0, seat.threads)[1], chunks)
+        if leads:
+            for index in in_slots:
+                error = whole(slots[index])[plan.parameters, 0]
+                settings.tally[0, 0] = settings.tally[0, 0] + error
+            if ends and plan.corrected:
+                count_update(settings)
+
+        part = NO_PART if plan.direct or (alone and not ends) else first_part(seat, phase)
+        while part != NO_PART:
+            start, stop = stretch(plan.parameters, part, seat.threads)
+            for at in range(start, stop, _PIECE):
+                count = min(_PIECE, stop - at)
+                piece = block(pulls, at, 1, count)
+                for index in in_slots:
+                    more = block(whole(slots[index]), at, 1, count)
+                    formulas.plus(0, (piece, more), (), (piece,))
+                if ends:
+                    update_stretch(plan, layers, memory, at, at + count)
+            part = next_part(seat, phase, part)
+
+        if not ends:
+            taken += chunks * plan.chunk
             continue
-        if plan.corrected:
-            count_update(settings)
-        for group in range(0 if plan.direct else plan.groups):
-            place = layer_at(layers, group // 2 if plan.spares_biases else group)
-            start, count, own_rate, decay = 0, plan.parameters, rate, settings.weight_decay
-            if plan.groups > 1:
-                start, count = place.weights_at, (place.inputs + 1) * place.units
-            if plan.spares_biases:
-                count -= place.units
-                if group % 2:  # the biases, which are the layer's last row
-                    start, count, decay = start + count, place.units, settings.one * 0.0
-            if plan.layer_rates:
-                own_rate = rate * layer_view(place, memory, 1).rate_factor
-            update(plan, weights_view(plan, memory, start, count), settings, own_rate, decay)
         window_left -= 1
-        if window_left == 0 and len(extremes):
+        if window_left == 0 and leads and tallies:
             keep_extremes(settings.tally, step, whole(extremes[recorded]))
             window_left = plan.window
         step, taken, first = step + 1, 0, first + batch
-        if first == len(x):
+        if first == rows:
             lap, first = lap + 1, 0
     clock[STEP], clock[TAKEN], clock[RECORDED] = step, taken, recorded
 
 
 @kernel
 def descend(
-    plan: Ints, layers: Ints, numbers: Values, tables: Tables, order: Order, clock: Ints, goal: Goal
+    plan: Ints,
+    layers: Ints,
+    numbers: Values,
+    tables: Tables,
+    order: Order,
+    clock: Ints,
+    goal: Goal,
+    place: Place,
 ) -> None:
     """`take_steps` for any shape."""
-    take_steps(plan_at(plan, 0), layers, numbers, tables, order, clock, goal)
+    take_steps(plan_at(plan, 0), layers, numbers, tables, order, clock, goal, place)
 
 
 @kernel
 def evaluate(plan_numbers: Ints, layers: Ints, numbers: Values, tables: Tables) -> None:
     """Run every row forward, and add each output's loss to the totals if there are targets."""
-    plan, memory, (x, y, row_weights) = plan_at(plan_numbers, 0), whole(numbers), tables
+    plan, (x, y, row_weights) = plan_at(plan_numbers, 0), tables
+    memory = Memory(whole(numbers), whole(numbers))
     first_layer, last = layer_at(layers, 0), layer_at(layers, len(layers) - 1)
-    totals = totals_view(plan, last, memory)
+    totals = totals_view(plan, last, memory.shared)
     for first in range(0, len(x), plan.chunk):
         samples = min(plan.chunk, len(x) - first)
-        _load(x, first, layer_view(first_layer, memory, samples).below)
+        take_rows(whole(x), first, layer_view(first_layer, memory, samples).below)
         forward(layers, (memory, samples, False))
         if len(y) == 0:
             continue
         output = layer_view(last, memory, samples)
         target, weights = batch_view(plan, last, memory, samples)
-        _load(y, first, target)
+        take_rows(whole(y), first, block(target, 0, y.shape[1], samples))
+        if y.shape[1] < last.units:
+            spell_out_classes(target)
         cost, net = output.delta, output.net
         if last.softmax and plan.for_probabilities:
             find_surprises(net, output.out, cost)
@@ -142,8 +154,8 @@ def evaluate(plan_numbers: Ints, layers: Ints, numbers: Values, tables: Tables) 
         which, gain = 2 * plan.loss + last.softmax, output.settings[0]
         formulas.find_costs(which, (target, output.out, net), (gain,), (cost,))
         if len(row_weights):
-            _load(row_weights, first, weights)
-            _weigh(cost, weights)
+            take_rows(whole(row_weights), first, weights)
+            weigh(cost, weights)
         for k in range(last.units):
             total = cost[k, 0]
             for s in range(1, samples):
@@ -155,29 +167,3 @@ def evaluate(plan_numbers: Ints, layers: Ints, numbers: Values, tables: Tables) 
 def _copy_state(memory: Matrix, kept: Matrix) -> None:
     for p in range(kept.rows):
         kept[p, 0] = memory[p, 0]
-
-
-@inlined
-def _load(table: Floats, first: int, into: Matrix) -> None:
-    """Fill `into` (columns, samples) with consecutive rows."""
-    for i in range(into.rows):
-        for s in range(into.columns):
-            into[i, s] = cell(table, first + s, i, table.shape[1] < into.rows)
-
-
-@inlined
-def _weigh(values: Matrix, weights: Matrix) -> None:
-    for k in range(values.rows):
-        for s in range(values.columns):
-            values[k, s] = values[k, s] * weights[0, s]
-
-
-@inlined
-def _sum(table: Floats, order: Order, first: int, count: int, one: Matrix) -> Number:
-    """Of a column, over the rows that come next in the order. `one` is scratch."""
-    gather(table, order, first, one, False)
-    total = one[0, 0]
-    for place in range(first + 1, first + count):
-        gather(table, order, place, one, False)
-        total = total + one[0, 0]
-    return total

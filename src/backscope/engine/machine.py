@@ -1,24 +1,24 @@
 """A network loaded into the engine: plain Python around the kernels."""
 
-import contextlib
-import copy
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from backscope.arrays import Flags, Floats, Ints, Values
+from backscope.arrays import Flags, Floats, Ints, Values, aligned_zeros
 from backscope.engine import layout
 from backscope.engine.loops import RECORDED, STEP, TAKEN, evaluate
 from backscope.engine.planning import Method, Wiring, laid_out
 from backscope.engine.samples import order_for
+from backscope.engine.sharing import Place
 from backscope.engine.specialising import kernel_for
-from backscope.threads import one_blas_thread
+from backscope.engine.team import Team
+from backscope.methods.precisions import FLOAT64
 
-_SLICE = 2e7  # multiplications between returns to Python, where Ctrl-C is heard
-_HALVED = 3e6  # multiplications in a step, from which two threads share it
+_SLICE = 1e8  # parameters times rows between returns to Python, where Ctrl-C is heard
+_ROW_COST, _STEP_COST = 100, 4  # beside that: as so many more parameters, and as so many more rows
 
 Stops = Sequence[int] | Ints
 Kept = tuple[Values, Values]  # a record, and extremes
@@ -37,14 +37,17 @@ class Signals(NamedTuple):
 class Machine:
     """The memory of one network, or of as many as there are `lanes`, and its step count.
 
-    With lanes, every array has a last axis over the members.
+    With lanes, every array has a last axis over the members. The precision is that of training and
+    of the `state`; losses and outputs are always measured in float64.
     """
 
     def __init__(self, wiring: Wiring, method: Method, lanes: int = 1) -> None:
         self.plan, self.layers, self._tables = laid_out(wiring, method)
         self.lanes, self._members = lanes, (lanes,) if lanes > 1 else ()
-        self._calls_blas = any(each.wide for each in self.layers)
-        self._allocate()
+        self._wiring, self._method = wiring, method
+        self.memory = aligned_zeros((self.plan.size, *self._members), method.precision.name)
+        self._numbers = self._as_numbers(self.memory)
+        self.state, self.parameters = self.memory[: self.plan.state], self.memory[: self.plan.parameters]
         self._settings = self.memory[self.plan.settings_at :][: layout.PLAN_SETTINGS]
         self._settings[layout.ONE] = 1.0
         self._settings[layout.BETAS :][: len(method.optimizer.betas)].T[:] = method.optimizer.betas
@@ -54,8 +57,7 @@ class Machine:
         self._clock = np.zeros(3, np.int64)
         self.prepare(0)
         self._nothing = (self._as_numbers(np.empty((0, 0, *self._members))),) * 2  # to keep
-        work = (self.plan.parameters + 30) * max(1, lanes // 4) * min(method.batch, self.plan.chunk)
-        self._slice = int(_SLICE / work) + 1  # chunks
+        self._row_work = (self.plan.parameters + _ROW_COST) * max(1, lanes // 4)
 
     @property
     def step(self) -> int:
@@ -83,11 +85,11 @@ class Machine:
     @property
     def pulls(self) -> Floats:
         """Minus the last step's gradient, unless the plan put it straight into the weights."""
-        return self.memory[self.plan.pull_at :][: self.plan.parameters]
+        return np.array(self.memory[self.plan.pull_at :][: self.plan.parameters], float)
 
     def prepare(self, steps: int) -> None:
         """Take the kernel that suits a job of this many steps, compiling it if that will pay."""
-        self._kernel = kernel_for(self.plan, self.layers, self.lanes, steps)
+        self._kernel = kernel_for(self.plan, self.layers, self._numbers.dtype, steps)
 
     def restore(self, step: int, state: Floats | float) -> None:
         self.state[:] = state
@@ -115,53 +117,24 @@ class Machine:
             self._nothing[1] if extremes is None else self._as_numbers(extremes),
         )
         self._clock[RECORDED] = 0
-        if (
-            self.plan.batch >= 8 * self.plan.chunk
-            and self.plan.batch * self.plan.parameters > _HALVED
-        ):
-            yield from self._in_halves(stops, kept)
-        while self._clock[RECORDED] < len(stops):
-            self._descend(stops, kept, self._slice)
-            yield
-
-    def _in_halves(self, stops: Ints, kept: Kept) -> Iterator[None]:
-        """Share each large batch with a twin on another thread.
-
-        There are always two halves, so that the sums do not depend on the number of cores.
-        """
-        twin, plan = copy.copy(self), self.plan
-        twin._allocate()
-        twin.memory[:], twin._clock = self.memory, np.zeros(3, np.int64)
-        twin._order = copy.deepcopy(self._order)
-        ours, theirs = self.pulls, twin.pulls
-        with one_blas_thread(), ThreadPoolExecutor(1) as pool:
-            self._descend(stops, kept, 0)
+        rows = min(self.plan.batch, self.plan.chunk) + _STEP_COST
+        chunks, work = int(_SLICE / (self._row_work * rows)) + 1, partial(self._descend, stops, kept)
+        with self._team.on_call():
             while self._clock[RECORDED] < len(stops):
-                half = (-(-len(self._batch()) // plan.chunk) - 1) // 2
-                if half:
-                    twin.parameters[:], theirs[:] = self.parameters, 0.0
-                    twin._clock[[STEP, TAKEN]] = self.step, half * plan.chunk
-                    for done in range(0, half, self._slice):
-                        chunks = min(self._slice, half - done)
-                        other = pool.submit(twin._descend, stops[-1:], self._nothing, chunks)
-                        self._descend(stops, kept, chunks)
-                        other.result()
-                        yield
-                    ours += theirs
-                    self._clock[TAKEN] = twin._clock[TAKEN]
-                left = len(self._batch()) - self._clock[TAKEN]  # a chunk or two, and the update
-                self._descend(stops, kept, int(-(-left // plan.chunk)))
+                self._team.do(work, self._clock, chunks, self._rows_done)
                 yield
 
     def total_losses(self, x: Floats, y: Floats, weights: Floats | None) -> Floats:
         """Each output's loss, summed over the rows."""
+        if self._method.precision is not FLOAT64:
+            return self._in_float64().total_losses(x, y, weights)
         totals = self.memory[self.plan.totals_at :][: self.layers[-1].units]
         totals[:] = 0.0
         tables = _readable(x), _readable(y), _readable(weights)
-        rows = (int(_SLICE / (self.plan.parameters + 30)) // self.plan.chunk + 1) * self.plan.chunk
+        rows = (int(_SLICE / self._row_work) // self.plan.chunk + 1) * self.plan.chunk
         for first in range(0, len(x), rows):
             part = slice(first, first + rows)
-            self._evaluate(tables[0][part], tables[1][part], tables[2][part])
+            evaluate(*self._tables, self._numbers, tuple(table[part] for table in tables))
         return totals
 
     def total_losses_of(
@@ -177,29 +150,28 @@ class Machine:
 
     def forward(self, x: Floats, layers: Sequence[int], field: str = "out") -> list[Floats]:
         """One field of `Signals` for each of `layers`, on all the rows."""
+        if self._method.precision is not FLOAT64:
+            return self._in_float64().forward(x, layers, field)
         x = _readable(x)
         values = [np.empty((len(x), self.layers[i].units, *self._members)) for i in layers]
         for first in range(0, len(x), self.plan.chunk):
             rows = x[first : first + self.plan.chunk]
-            self._evaluate(rows, _NO_ROWS, _NO_ROWS)
+            evaluate(*self._tables, self._numbers, (rows, _NO_ROWS, _NO_ROWS))
             for index, value in zip(layers, values, strict=True):
                 value[first : first + len(rows)] = self._read(index, field, len(rows))
         return values
 
     def watch_step(self) -> tuple[Ints, list[Signals]]:
         """Take one step, and return its rows and what each layer computed for them."""
-        batch, step, state = self._batch(), self.step, self.state.copy()
+        batch, step = self._batch(), self.step
         layers, chunks = range(len(self.layers)), []
         self._clock[RECORDED] = 0
         for taken in batch[:: self.plan.chunk]:
-            self._descend(np.array([step + 1]), self._nothing, 1)
+            self._descend(np.array([step + 1]), self._nothing, self._team.alone, self._clock, 1)
             samples = min(self.plan.chunk, batch.stop - taken)
             chunks.append(
-                [[self._read(i, name, samples).copy() for name in Signals._fields] for i in layers]
+                [[np.array(self._read(i, name, samples), float) for name in Signals._fields] for i in layers]
             )
-        if len(chunks) > 1:  # `advance` may add the chunks up in another order
-            self.restore(step, state)
-            self.advance([step + 1])
         signals = [
             Signals(*map(np.concatenate, zip(*layer, strict=True)))
             for layer in zip(*chunks, strict=True)
@@ -212,27 +184,31 @@ class Machine:
         first = self.step % -(-count // size) * size
         return range(first, min(first + size, count))
 
-    def _descend(self, stops: Ints, kept: Kept, chunks: int) -> None:
-        goal = stops, *kept, chunks
-        with self._blas_threads():
-            self._kernel(*self._tables, self._numbers, self._rows, self._order, self._clock, goal)
+    def _rows_done(self) -> int:
+        laps = self.step // -(-len(self._rows[0]) // self.plan.batch)
+        return laps * len(self._rows[0]) + self._batch().start + int(self._clock[TAKEN])
 
-    def _evaluate(self, x: Floats, y: Floats, weights: Floats) -> None:
-        with self._blas_threads():
-            evaluate(*self._tables, self._numbers, (x, y, weights))
+    def _descend(self, stops: Ints, kept: Kept, place: Place, clock: Ints, budget: int) -> None:
+        goal = stops, *kept, budget
+        self._kernel(*self._tables, self._numbers, self._rows, self._order, clock, goal, place)
 
-    def _blas_threads(self) -> contextlib.AbstractContextManager[Any]:
-        return one_blas_thread() if self._calls_blas else contextlib.nullcontext()
+    @cached_property
+    def _team(self) -> Team:
+        return Team(self.plan, self._numbers)
 
-    def _allocate(self) -> None:
-        self.memory = _aligned_zeros((self.plan.size, *self._members))
-        self._numbers = self._as_numbers(self.memory)
-        self.state = self.memory[: self.plan.state]
-        self.parameters = self.memory[: self.plan.parameters]
+    @cached_property
+    def _measuring(self) -> "Machine":
+        method = Method(self._method.batch, self._method.loss, plain=True)
+        return Machine(self._wiring, method, self.lanes)
+
+    def _in_float64(self) -> "Machine":
+        self._measuring.parameters[:] = self.parameters
+        return self._measuring
 
     def _as_numbers(self, array: Floats) -> Values:
         """A view whose type tells a kernel how many lanes there are."""
-        return array.view([("lanes", float, self._members)])[..., 0] if self._members else array
+        lanes = [("lanes", array.dtype, self._members)]
+        return array.view(lanes)[..., 0] if self._members else array
 
     def _read(self, index: int, field: str, samples: int) -> Floats:
         layer = self.layers[index]
@@ -245,13 +221,6 @@ class Machine:
 def new_extremes(stops: int) -> Floats:
     """For each stop: the lowest error and its step, and the highest and its step. None so far."""
     return np.tile([np.inf, 0.0, -np.inf, 0.0], (stops, 1))
-
-
-def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
-    size = shape[0] * (shape[1] if shape[1:] else 1)
-    spare = np.zeros(size + 8)
-    skip = -spare.ctypes.data % 64 // 8
-    return spare[skip : skip + size].reshape(shape)
 
 
 def _readable(table: Floats | None) -> Floats:

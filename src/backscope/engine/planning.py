@@ -6,22 +6,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
 from backscope.arrays import Ints
+from backscope.compiler.registers import registers
 from backscope.engine.formulas import activation_code
 from backscope.engine.layout import LAYER_SETTINGS, PLAN_SETTINGS, UNWEIGHTED, Layer, Plan
 from backscope.methods.activations import Activation
 from backscope.methods.losses import LOSSES, Loss
 from backscope.methods.optimizers import OPTIMIZERS, Optimizer, optimizer_for
+from backscope.methods.precisions import FLOAT64, Precision
 from backscope.methods.schedules import SCHEDULES, Schedule
 
 DESCENT, _CONSTANT = optimizer_for("sgd"), SCHEDULES["constant"]
 _CHUNK = 64  # samples at once: a large batch goes through in chunks that stay in the cache
-_WIDE_CHUNK = 256
-# A layer goes to BLAS from these sizes on. With 512-bit registers our own product leads for longer.
-_WIDE_WEIGHTS = 200_000 if get_host_cpu_features().get("avx512f") else 1_024
-_WIDE_BATCH = 4
+_SHARED_WORK, _SHARED_BATCH = 60_000, 32  # parameters times rows, and rows: enough for two threads
+_CACHE_LINE = 16  # numbers, in float32
 
 
 class Wiring(NamedTuple):
@@ -49,6 +48,8 @@ class Method(NamedTuple):
     weighting: int = UNWEIGHTED
     averaged: int = 1  # the outputs, if the loss is their mean
     spares_biases: bool = False  # from the weight decay
+    masked: bool = False  # some parameters are frozen
+    precision: Precision = FLOAT64
 
 
 def count_parameters(sizes: Sequence[int]) -> int:
@@ -59,21 +60,34 @@ def state_size(parameters: int, optimizer: Optimizer) -> int:
     return (1 + len(optimizer.averages)) * parameters + len(optimizer.betas)
 
 
-def wide_layers(sizes: Sequence[int], batch: int) -> list[bool]:
-    pairs = itertools.pairwise(sizes)
-    return [batch >= _WIDE_BATCH and inputs * units >= _WIDE_WEIGHTS for inputs, units in pairs]
+def is_shared(parameters: int, batch: int) -> bool:
+    """Whether a step has enough work for a team of threads."""
+    return batch >= _SHARED_BATCH and parameters * batch >= _SHARED_WORK
 
 
-def chunk_size(sizes: Sequence[int], batch: int) -> int:
-    return _WIDE_CHUNK if any(wide_layers(sizes, batch)) else _CHUNK
+def chunk_size(parameters: int, batch: int) -> int:
+    """A batch that may be shared is cut into an even number of chunks, of about one size.
+
+    That does not depend on the cores, because it decides the order of the sums.
+    """
+    if not is_shared(parameters, batch):
+        return _CHUNK
+    chunks = _rounded_up(-(-batch // _CHUNK), 2)
+    return _rounded_up(-(-batch // chunks), 8)
 
 
-def lanes_for(sizes: Sequence[int], batch: int) -> int:
+def lanes_for(sizes: Sequence[int], batch: int, precision: Precision) -> int:
     """How many members of a sweep to train at once: as many as the fastest cache holds."""
+    import os
+    if "LANES" in os.environ: return int(os.environ["LANES"])
     parameters = count_parameters(sizes)
-    if parameters > 1000 or any(wide_layers(sizes, batch)):
+    if parameters > 1000:
         return 1  # one such network fills the vector registers by itself
-    return 32 if parameters <= 150 else 16
+    return (32 if parameters <= 150 else 16) * (1 + (precision is not FLOAT64)) + 0 * registers().bits
+
+
+def _rounded_up(count: int, unit: int) -> int:
+    return -(-count // unit) * unit
 
 
 class Allocator:
@@ -84,15 +98,15 @@ class Allocator:
 
     def __call__(self, numbers: int) -> int:
         at = self.size
-        self.size += -(-numbers // 8) * 8
+        self.size += _rounded_up(numbers, _CACHE_LINE)
         return at
 
 
 @functools.lru_cache(maxsize=256)
 def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], tuple[Ints, Ints]]:
     (sizes, activations), (halving, length, warmup) = wiring, method.timing
-    chunk, wide = chunk_size(sizes, method.batch), wide_layers(sizes, method.batch)
     parameters = count_parameters(sizes)
+    chunk = chunk_size(parameters, method.batch)
     state = state_size(parameters, method.optimizer)
     direct = method.plain and method.optimizer is DESCENT and method.batch <= chunk
     take = Allocator()
@@ -103,7 +117,7 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
     spare_at = take(max(sizes[1:]) * chunk)
     input_at, error_below_at = take((sizes[0] + 1) * chunk), -1
     for index, (units, activation) in enumerate(zip(sizes[1:], activations, strict=True)):
-        net_at, out_at, slope_at, delta_at = (take((units + 1) * chunk + 8) for _ in range(4))
+        net_at, out_at, slope_at, delta_at = (take((units + 1) * chunk + _CACHE_LINE) for _ in range(4))
         drops = any(method.drops[index : index + 1])
         cancelled = index == len(activations) - 1 and method.loss.for_probabilities
         layer = Layer(
@@ -114,7 +128,6 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
             sloped=not (activation.linear or cancelled),
             drops=drops,
             scales_pulls=direct and method.layer_rates,
-            wide=wide[index],
             first_row=sizes[index] * fixed[index][0],
             last_row=sizes[index] + 1 - fixed[index][1],
             weights_at=count_parameters(sizes[: index + 1]),
@@ -130,9 +143,11 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
         )
         layers.append(Layer(*map(int, layer)))
         input_at, error_below_at = out_at, delta_at
+    by_layer = len(layers) if method.layer_rates else 1
     plan = Plan(
         batch=method.batch,
         chunk=chunk,
+        shared=is_shared(parameters, method.batch),
         shuffle=method.shuffle,
         window=method.window,
         loss=list(LOSSES.values()).index(method.loss),
@@ -143,14 +158,11 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
         optimizer=OPTIMIZERS.index(method.optimizer),
         corrected=bool(method.optimizer.betas),
         l1=method.l1,
+        masked=method.masked,
         direct=direct,
         layer_rates=method.layer_rates,
         spares_biases=method.spares_biases,
-        groups=2 * len(layers)
-        if method.spares_biases
-        else len(layers)
-        if method.layer_rates
-        else 1,
+        groups=2 * len(layers) if method.spares_biases else by_layer,
         scheduled=method.schedule is not _CONSTANT or warmup > 0,
         schedule=list(SCHEDULES.values()).index(method.schedule),
         halving=halving,

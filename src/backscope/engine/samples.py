@@ -7,7 +7,9 @@ import numpy as np
 
 from backscope.arrays import Floats, Ints
 from backscope.compiler.compiling import inlined
-from backscope.compiler.matrix import Matrix
+from backscope.compiler.matrix import Matrix, block, whole
+from backscope.compiler.transposing import pick_rows
+from backscope.engine import formulas
 
 # Rows of row numbers (one, or one a lane), their seeds, and the pass that they are shuffled for.
 Order = tuple[Ints, Ints, Ints]
@@ -57,38 +59,26 @@ def shuffle(order: Order, lap: int) -> None:
 
 
 @inlined
-def cell(table: Floats, row: int, column: int, one_hot: bool) -> float:
-    """A table of class numbers stands for one with a column of 0 or 1 for each class."""
-    if one_hot:
-        return 1.0 if table[row, 0] == column else 0.0
-    return float(table[row, column])
-
-
-@inlined
-def gather(table: Floats, order: Order, first: int, into: Matrix, one_hot: bool) -> None:
+def gather(table: Floats, order: Order, first: int, into: Matrix) -> None:
     """Fill `into` (columns, samples) with the next rows in the order, or in each lane's."""
     orders = order[0]
-    if into.column_stride > 1 and len(orders) > 1:
-        for s in range(into.columns):
-            for i in range(into.rows):
-                for lane in range(into.column_stride):
-                    row = _row(orders, lane, first + s)
-                    put_in_lane(into, i, s, lane, cell(table, row, i, one_hot))
-    elif into.columns > into.rows:  # the longer loop goes inside
+    if into.column_stride == 1 or len(orders) == 1:
+        pick_rows(whole(table), whole(orders), first, into)
+        return
+    for s in range(into.columns):
         for i in range(into.rows):
-            for s in range(into.columns):
-                into[i, s] = cell(table, _row(orders, 0, first + s), i, one_hot)
-    else:
-        for s in range(into.columns):
-            row = _row(orders, 0, first + s)
-            for i in range(into.rows):
-                into[i, s] = cell(table, row, i, one_hot)
+            for lane in range(into.column_stride):
+                row = np.uint64(orders[lane, np.uint64(first + s)])  # unsigned: not from the end
+                put_in_lane(into, i, s, lane, table[row, i])
 
 
 @inlined
-def _row(orders: Ints, lane: int, place: int) -> Any:
-    """Unsigned, so that Numba does not test for counting from the end."""
-    return np.uint64(orders[lane, np.uint64(place)])
+def spell_out_classes(target: Matrix) -> None:
+    """From each sample's class number, in the first row, to a row of 0 or 1 for each class."""
+    places = block(target, 0, 1, target.columns)
+    for own in range(target.rows - 1, -1, -1):
+        row = block(target, own * target.columns, 1, target.columns)
+        formulas.is_class(0, (places,), (own,), (row,))
 
 
 @inlined

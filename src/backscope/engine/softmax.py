@@ -1,13 +1,28 @@
-"""What softmax does across a layer's units. Matrices are (units, samples)."""
+"""What softmax does across a layer's units. Matrices are (units, samples).
+
+The forward pass takes the samples in packs, and then those that are left over.
+"""
 
 from backscope.compiler.compiling import inlined
 from backscope.compiler.lanes import Number, fma, log, where
-from backscope.compiler.matrix import Matrix
+from backscope.compiler.matrix import Matrix, packed
 
 
 @inlined
 def lower_to_zero(net: Matrix, lowered: Matrix) -> None:
     """Softmax ignores a shift, and without one e^net would overflow."""
+    _lower_to_zero(packed(net)[0], packed(lowered)[0])
+    _lower_to_zero(packed(net)[1], packed(lowered)[1])
+
+
+@inlined
+def share_out(out: Matrix) -> None:
+    _share_out(packed(out)[0])
+    _share_out(packed(out)[1])
+
+
+@inlined
+def _lower_to_zero(net: Matrix, lowered: Matrix) -> None:
     for s in range(net.columns):
         top = _largest(net, s)
         for j in range(net.rows):
@@ -15,7 +30,7 @@ def lower_to_zero(net: Matrix, lowered: Matrix) -> None:
 
 
 @inlined
-def share_out(out: Matrix) -> None:
+def _share_out(out: Matrix) -> None:
     for s in range(out.columns):
         total = out[0, s]
         for j in range(1, out.rows):

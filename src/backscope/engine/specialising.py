@@ -24,9 +24,9 @@ def forgo() -> None:
     _forgone.set()
 
 
-def kernel_for(plan: Plan, layers: tuple[Layer, ...], lanes: int, steps: int) -> Kernel:
-    """The kernel for a job of `steps` steps. Both kinds give the same bits."""
-    key = plan, layers, lanes
+def kernel_for(plan: Plan, layers: tuple[Layer, ...], number: object, steps: int) -> Kernel:
+    """The kernel for a job of `steps` steps with this kind of `number`. Both kinds give the same bits."""
+    key = plan, layers, number
     if _forgone.is_set():
         return _made.get(key, descend)
     if steps >= _LONG and plan.parameters * plan.batch <= _SMALL and len(layers) <= 4:
@@ -38,9 +38,9 @@ def kernel_for(plan: Plan, layers: tuple[Layer, ...], lanes: int, steps: int) ->
 
 def _specialised(plan: Plan, layers: tuple[Layer, ...]) -> Kernel:
     def descend_known(
-        _: Any, __: Any, numbers: Any, tables: Any, order: Any, clock: Any, goal: Any
+        _: Any, __: Any, numbers: Any, tables: Any, order: Any, clock: Any, goal: Any, place: Any
     ) -> None:
-        take_steps(plan, layers, numbers, tables, order, clock, goal)
+        take_steps(plan, layers, numbers, tables, order, clock, goal, place)
 
     # Machine code is linked by name, so two shapes' kernels must never share one.
     descend_known.__qualname__ = f"descend_{digest(plan, layers)}"

@@ -9,16 +9,25 @@ from backscope.engine.layout import (
     BETAS,
     DROPOUT,
     L1,
+    LAYER_SETTINGS,
     LEARNING_RATE,
     MOMENTUM,
     ONE,
     RATE_FACTOR,
     RATE_NOW,
+    SHARE,
     TALLY,
     WEIGHT_DECAY,
     Layer,
     Plan,
 )
+
+
+class Memory(NamedTuple):
+    """Both are laid out alike, and for a thread that works alone they are one."""
+
+    shared: Matrix  # the parameters, their pulls and the settings
+    own: Matrix  # a chunk's signals
 
 
 class LayerView(NamedTuple):
@@ -42,8 +51,9 @@ class LayerView(NamedTuple):
 
 
 class Settings(NamedTuple):
-    learning_rate: Matrix  # (1, 1), as are `rate_now` and `tally`
+    learning_rate: Matrix  # (1, 1), as are the next three
     rate_now: Matrix
+    share: Matrix  # of each term in this batch's mean loss
     tally: Matrix  # the squared error in this window of steps so far
     momentum: Number
     weight_decay: Number
@@ -58,27 +68,28 @@ class Weights(NamedTuple):
 
     value: Matrix
     pull: Matrix
-    free: Matrix  # 1, or 0 if it is frozen
+    free: Matrix  # 1, or 0 if it is frozen. With none frozen, all stretches share one, in the cache
     first_average: Matrix
     second_average: Matrix
 
 
 @inlined
-def layer_view(place: Layer, memory: Matrix, samples: int) -> LayerView:
-    inputs, units, settings = place.inputs, place.units, block(memory, place.settings_at, 5, 1)
+def layer_view(place: Layer, memory: Memory, samples: int) -> LayerView:
+    inputs, units, (shared, own) = place.inputs, place.units, memory
+    settings = block(shared, place.settings_at, LAYER_SETTINGS, 1)
     return LayerView(
-        weights=block(memory, place.weights_at, inputs, units).T,
-        weights_and_biases=block(memory, place.weights_at, inputs + 1, units).T,
-        below=block(memory, place.input_at, inputs, samples),
-        below_and_ones=block(memory, place.input_at, inputs + 1, samples),
-        ones=block(memory, place.input_at + inputs * samples, 1, samples),
-        net=block(memory, place.net_at, units, samples),
-        out=block(memory, place.out_at, units, samples),
-        slope=block(memory, place.slope_at, units, samples),
-        kept=block(memory, place.kept_at, units, samples),
-        delta=block(memory, place.delta_at, units, samples),
-        error_below=block(memory, place.error_below_at, inputs, samples),
-        spare=block(memory, place.spare_at, samples, units),
+        weights=block(shared, place.weights_at, inputs, units).T,
+        weights_and_biases=block(shared, place.weights_at, inputs + 1, units).T,
+        below=block(own, place.input_at, inputs, samples),
+        below_and_ones=block(own, place.input_at, inputs + 1, samples),
+        ones=block(own, place.input_at + inputs * samples, 1, samples),
+        net=block(own, place.net_at, units, samples),
+        out=block(own, place.out_at, units, samples),
+        slope=block(own, place.slope_at, units, samples),
+        kept=block(own, place.kept_at, units, samples),
+        delta=block(own, place.delta_at, units, samples),
+        error_below=block(own, place.error_below_at, inputs, samples),
+        spare=block(own, place.spare_at, samples, units),
         settings=(settings[0, 0], settings[1, 0], settings[2, 0]),
         rate_factor=settings[RATE_FACTOR, 0],
         dropout=settings[DROPOUT, 0],
@@ -86,11 +97,13 @@ def layer_view(place: Layer, memory: Matrix, samples: int) -> LayerView:
 
 
 @inlined
-def pull_view(place: Layer, memory: Matrix, samples: int, pulls_at: int) -> tuple[Matrix, Matrix]:
-    """The pulls as (inputs, units), and those inputs: without the rows that are wholly frozen."""
+def pull_view(place: Layer, memory: Memory, samples: int, pulls: Matrix) -> tuple[Matrix, Matrix]:
+    """The layer's part of `pulls` as (inputs, units), and those inputs: without the rows that are
+    wholly frozen.
+    """
     first, rows = place.first_row, place.last_row - place.first_row
-    pulls = block(memory, pulls_at + place.weights_at + first * place.units, rows, place.units)
-    return pulls, block(memory, place.input_at + first * samples, rows, samples)
+    own = block(pulls, place.weights_at + first * place.units, rows, place.units)
+    return own, block(memory.own, place.input_at + first * samples, rows, samples)
 
 
 @inlined
@@ -99,6 +112,7 @@ def settings_view(plan: Plan, memory: Matrix) -> Settings:
     return Settings(
         learning_rate=block(memory, at + LEARNING_RATE, 1, 1),
         rate_now=block(memory, at + RATE_NOW, 1, 1),
+        share=block(memory, at + SHARE, 1, 1),
         tally=block(memory, at + TALLY, 1, 1),
         momentum=memory[at + MOMENTUM, 0],
         weight_decay=memory[at + WEIGHT_DECAY, 0],
@@ -114,17 +128,17 @@ def weights_view(plan: Plan, memory: Matrix, first: int, count: int) -> Weights:
     return Weights(
         value=block(memory, first, 1, count),
         pull=block(memory, first + plan.pull_at, 1, count),
-        free=block(memory, first + plan.pull_at + plan.parameters, 1, count),
+        free=block(memory, first * plan.masked + plan.pull_at + plan.parameters, 1, count),
         first_average=block(memory, first + plan.parameters, 1, count),
         second_average=block(memory, first + 2 * plan.parameters, 1, count),
     )
 
 
 @inlined
-def batch_view(plan: Plan, output: Layer, memory: Matrix, samples: int) -> tuple[Matrix, Matrix]:
+def batch_view(plan: Plan, output: Layer, memory: Memory, samples: int) -> tuple[Matrix, Matrix]:
     """The targets as (outputs, samples), and the rows' weights as (1, samples)."""
-    target = block(memory, plan.target_at, output.units, samples)
-    return target, block(memory, plan.row_weights_at, 1, samples)
+    target = block(memory.own, plan.target_at, output.units, samples)
+    return target, block(memory.own, plan.row_weights_at, 1, samples)
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 
 from backscope.errors import extra
 from backscope.interop.plain import Model, described_columns, network_of, plain_layers
-from backscope.methods.arithmetic import Number, Symbol
+from backscope.methods.arithmetic import LARGEST_EXPONENT, Number, Symbol, clipped
 
 # For an activation that runtimes lack in float64: the operators that spell out its formula.
 _OPERATORS = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "less": "Less"}
@@ -40,7 +40,7 @@ def to_onnx(model: Model) -> Any:
         if operation == "fma":
             return operands[0] * operands[1] + operands[2]
         if operation == "exp_parts":
-            return write("exp", *operands), 0.0
+            return write("exp", clipped(operands[0], LARGEST_EXPONENT)), 0.0
         names = (each.value if isinstance(each, Symbol) else constant(each) for each in operands)
         return Symbol(write, node(_OPERATORS[operation], *names))
 

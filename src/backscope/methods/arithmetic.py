@@ -6,12 +6,12 @@ Given symbols in place of arrays, it writes itself as machine code, or as an ONN
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 Number = Any  # a float, an array or a Symbol
 
-_LARGEST_EXPONENT = 700.0  # e^700 is still finite
+LARGEST_EXPONENT = 700.0  # e^700 is still finite in float64
 _ATANH = tuple(2 / (2 * k + 1) for k in range(17))  # enough terms for z up to 1/3
 # Interpolates Phi(-x) e^(x^2 / 2) / t, with t = 5 / (5 + x), at Chebyshev's points in 2t - 1.
 _NORMAL_TAIL = (
@@ -79,7 +79,9 @@ sqrt = _operation("sqrt", lambda np, x: np.sqrt(x))
 log = _operation("log", lambda np, x: np.log(x))
 sin = _operation("sin", lambda np, x: np.sin(x))
 cos = _operation("cos", lambda np, x: np.cos(x))
-_exp_parts = _operation("exp_parts", lambda np, x: (np.exp(x), 0.0))
+flushed = _operation("flushed", lambda _, x: x)  # zero, if it is so small that it would be slow
+# (scale, rest) with e^x = scale * (1 + rest), so that e^x - 1 keeps its digits near x = 0.
+exp_parts = _operation("exp_parts", lambda np, x: (np.exp(clipped(x, LARGEST_EXPONENT)), 0.0))
 _fma = _operation("fma", lambda _, a, b, c: a * b + c)
 
 
@@ -88,10 +90,10 @@ def fma(a: Number, b: Number, c: Number) -> Number:
     return a * b if isinstance(c, float) and c == 0 else _fma(a, b, c)
 
 
-def exp_parts(x: Number) -> Number:
-    """(scale, rest) with e^x = scale * (1 + rest), so that e^x - 1 keeps its digits near x = 0."""
-    most = _LARGEST_EXPONENT
-    return _exp_parts(where(x > most, most, where(x < -most, -most, x)))
+def clipped(x: Number, most: float) -> Number:
+    """Between -most and most. A NaN passes through."""
+    below = where(x > most, most, x)
+    return where(below < -most, -most, below)
 
 
 def exp(x: Number) -> Number:
@@ -122,6 +124,6 @@ def sign(x: Number) -> Number:
     return where(x > 0.0, 1.0, where(x < 0.0, -1.0, x))
 
 
-def polynomial(coefficients: tuple[float, ...], x: Number) -> Number:
+def polynomial(coefficients: Sequence[Number], x: Number) -> Number:
     """The lowest power first."""
     return functools.reduce(lambda total, each: fma(total, x, each), reversed(coefficients))

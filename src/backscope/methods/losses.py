@@ -102,8 +102,7 @@ class Huber(Loss):
         return where(size > 1.0, size - 0.5, 0.5 * size * size)
 
     def error(self, target: Number, out: Number, share: Number) -> Number:
-        residual = target - out
-        return share * where(residual > 1.0, 1.0, where(residual < -1.0, -1.0, residual))
+        return share * a.clipped(target - out, 1.0)
 
     def best_constant(self, targets: Number, weights: Number | None) -> Number:
         """Where the errors cancel, by bisection. That is within 1 of the median."""

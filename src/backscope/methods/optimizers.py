@@ -18,7 +18,6 @@ MOST_AVERAGES = 2
 _EPSILON, _RMS_ALPHA = 1e-8, 0.99
 _KERAS_EPSILON, _KERAS_RHO = 1e-7, 0.9
 _ADAM_SIZE = "√(mean square / (1 - 0.999^{step})) + 1e-8"
-_NEGLIGIBLE = 1e-150  # a dead neuron's averages would decay into denormals, which can be slow
 
 Numbers = tuple[Number, ...]
 
@@ -60,7 +59,7 @@ class Optimizer(Single, ABC):
         else:
             pull = pull - step.decay * weight
         weight, *kept = self.update(weight, pull * free, averages[: len(self.averages)], step)
-        return weight, *(where(a.magnitude(each) < _NEGLIGIBLE, 0.0, each) for each in kept)
+        return weight, *map(a.flushed, kept)  # a dead neuron's would decay without end
 
 
 class Adam(Optimizer):

@@ -15,6 +15,7 @@ from backscope.engine.machine import Machine
 from backscope.engine.planning import lanes_for
 from backscope.errors import InputError
 from backscope.sweeps.members import Members
+from backscope.threads import on_one_core
 from backscope.training import checkpoints
 from backscope.training.cost import step_work
 from backscope.training.options import BY_LANE
@@ -44,6 +45,7 @@ def blocks_of(members: Members) -> Iterator[range]:
             yield range(first, min(first + length, family + size))
 
 
+@on_one_core()
 def train_block(members: Members, block: range, stop: threading.Event | None = None) -> Values:
     """Train the members of `block`, which are of one family, and sum each one up."""
     task = members.family(block.start)
@@ -124,4 +126,4 @@ def _last_step(task: Task) -> int:
 def _lanes(members: Members, task: Task) -> int:
     if members.family_size < 4 or (members.own_orders and len(task.training) > 100_000):
         return 1
-    return lanes_for(task.start.sizes, task.recipe.batch_size)
+    return lanes_for(task.start.sizes, task.recipe.batch_size, task.method.precision)

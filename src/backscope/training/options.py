@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, TypedDict, TypeVar, get_args, get_ty
 from backscope.errors import InputError, one_of, real, whole
 from backscope.methods.losses import LOSSES
 from backscope.methods.optimizers import OPTIMIZER_NAMES, WITH_MOMENTUM
+from backscope.methods.precisions import PRECISIONS
 from backscope.methods.schedules import SCHEDULES
 from backscope.wording import either
 
@@ -210,6 +211,9 @@ class Options(TypedDict, total=False):
     order_seed: Annotated[int | None, Option(
         "Of the order of rows and of dropout alone.", whole, CHOSEN, int, "`seed`",
         lab="Order seed",
+    )]
+    precision: Annotated[str | None, _choice(
+        "The numbers that steps are worked out in", PRECISIONS, "float64", lab="Precision",
     )]
     scale: Annotated[bool | None, Option(
         "Whether to scale the data.",

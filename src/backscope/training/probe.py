@@ -39,7 +39,7 @@ class Probe:
         machine = _pulling(self._task)
         machine.restore(step - 1, parameters)
         machine.advance([step])
-        return machine.pulls.copy()
+        return machine.pulls
 
     def gradient_sizes(self, trace: Floats) -> Floats:
         """For each row of parameters, the root mean square of each layer's weights' gradients.

@@ -14,6 +14,7 @@ from backscope.engine.machine import Machine
 from backscope.engine.planning import Method, state_size
 from backscope.errors import InputError
 from backscope.methods.losses import Loss
+from backscope.methods.precisions import PRECISIONS
 from backscope.network.binding import bind_to_data
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
@@ -106,6 +107,8 @@ class Task:
             weighting=self._weighting,
             averaged=self.averaged,
             spares_biases=not recipe.decay_biases,
+            masked=not self.free.all(),
+            precision=PRECISIONS[recipe.precision],
         )
 
     @property
