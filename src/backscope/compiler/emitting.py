@@ -101,8 +101,8 @@ class View:
         return cgutils.make_anonymous_struct(self.builder, [self.start, *(s.value for s in sizes)])
 
     def address(self, i: Index | int, j: Index | int) -> Any:
-        offset = self.row_stride * i + self.column_stride * j
-        return self.builder.gep(self.start, [offset.value], inbounds=True)
+        row = self.builder.gep(self.start, [(self.row_stride * i).value], inbounds=True)
+        return self.builder.gep(row, [(self.column_stride * j).value], inbounds=True)
 
     def __getitem__(self, place: tuple[Index | int, Index | int]) -> Any:
         number = self.context.get_value_type(self.number)
@@ -132,6 +132,11 @@ class View:
         start = self.builder.gep(self.start, [(width * at).value], inbounds=True)
         return View(self.context, self.number, start, rows, columns, columns * width, width)
 
+    def part(self, i: Index | int, j: Index | int, rows: Index | int, columns: Index | int) -> "View":
+        """From this row and column on."""
+        of = self.rows.of
+        return replace(self, start=self.address(i, j), rows=of(rows), columns=of(columns))
+
     def widened(self, count: int) -> "View":
         """Each number stands for itself and those after it in its row, which must be adjacent."""
         return replace(self, number=self.number.times(count))
@@ -142,4 +147,4 @@ class View:
         wide = self.widened(count)
         wide = replace(wide, columns=packs, column_stride=self.column_stride * count)
         done = packs * count
-        return wide, replace(self, start=self.address(0, done), columns=self.columns - done)
+        return wide, self.part(0, done, self.rows, self.columns - done)

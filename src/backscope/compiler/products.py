@@ -5,7 +5,8 @@ order of each sum depends on the shapes alone, never on a tile's size or a numbe
 why a member of a sweep, trained again by itself or on another processor, gets the same bits.
 """
 
-from collections.abc import Callable, Iterator
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -25,7 +26,9 @@ _TALL, _SHORT = 6, 4  # rows in a tile of several columns, and in one for the ro
 _LONG_SUM = 8  # terms, from which a sum may be taken four at a time
 _FEW_ROWS, _FEW_COLUMNS = 4, 3  # of a result that would not repay turning `b` round
 
-Places = list[tuple[Index, Index]]
+_BLOCK_TERMS, _BLOCK_ROWS = 64, 48  # of a large product: so many at once stay in the cache
+
+Rows = list[Index | int]
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class _Product:
     b: View
     scale: Any = None
     add: Any = None
+    goes_on: Any = None  # whether c holds the sums of earlier terms
 
     def emit(self, spare: View | None = None) -> None:
         """The rows of `b` are stretches of memory; or its columns are, and `spare` can hold it."""
@@ -48,19 +52,38 @@ class _Product:
             with then:
                 self._along_sums()
             with otherwise:
-                (self if c.number.width > 1 else self._with_long_rows(spare))._across_sums()
+                if c.number.width > 1:
+                    self._across_sums()
+                else:
+                    self._with_long_rows(spare)._in_blocks()
 
     def _with_long_rows(self, spare: View | None) -> "_Product":
         """The same product, with rows of `b` and `c` that registers can take in stretches."""
         c, a, b, builder = self.c, self.a, self.b, self.c.builder
         if spare:
-            copy = spare.block(0, b.rows, b.columns)
+            # An odd number of cache lines to a row, or all of a column would compete for one place.
+            copy = replace(spare.block(0, b.rows, b.columns), row_stride=b.columns // 32 * 32 + 48)
+            copy = replace(copy, row_stride=copy.row_stride.where(b.columns.compared(">", 64), b.columns))
             with builder.if_then(builder.not_(b.adjacent())):
                 emit_transposing(b.T, copy)
             b = _either(b.adjacent(), b, copy)
         turned = builder.and_(c.columns.compared("==", 1), a.T.adjacent())
         c, a, b = (_either(turned, *pair) for pair in ((c.T, c), (b.T, a), (a.T, b)))
         return replace(self, c=c, a=a, b=b)
+
+    def _in_blocks(self) -> None:
+        """The sums of a product that is added have only a chunk's terms, and are not cut."""
+        c, a, b = self.c, self.a, self.b
+        with contextlib.ExitStack() as loops:
+            goes_on = None
+            if self.add is None:
+                k = loops.enter_context(counting(0, a.columns, _BLOCK_TERMS))
+                terms, goes_on = (a.columns - k).at_most(_BLOCK_TERMS), k.compared(">", 0)
+                a, b = a.part(0, k, a.rows, terms), b.part(k, 0, terms, b.columns)
+            i = loops.enter_context(counting(0, c.rows, _BLOCK_ROWS))
+            rows = (c.rows - i).at_most(_BLOCK_ROWS)
+            c, a = c.part(i, 0, rows, c.columns), a.part(i, 0, rows, a.columns)
+            replace(self, c=c, a=a, b=b, goes_on=goes_on)._across_sums()
 
     def _across_sums(self) -> None:
         """Each sum in the textbook's order. The widest tiles go first."""
@@ -70,80 +93,82 @@ class _Product:
             if for_one_row:
                 count = count.where(c.rows.compared("==", 1), 0)
             (c_packs, c), (b_packs, b) = c.split(pack, count), b.split(pack, count)
-            with counting(0, count, across) as first:
-                columns = [first + n for n in range(across)]
-                for rows in _by_tiles(c.rows, heights):
-                    replace(self, c=c_packs, b=b_packs)._tile(list(product(rows, columns)))
+            with counting(0, count, across) as j:
+                for i, rows in _by_tiles(c.rows, heights):
+                    replace(self, c=c_packs, b=b_packs)._from(i, j)._tile(rows, across)
 
-    def _tile(self, places: Places) -> None:
-        c, a, b = self.c, self.a, self.b
-        sums = _sums(places, a.columns, lambda i, k: c.fitted(a[i, k], a.number), b.T.__getitem__)
-        self._keep(places, sums)
+    def _from(self, i: Index, j: Index) -> "_Product":
+        c, a, b = self.c.part(i, j, 0, 0), self.a.part(i, 0, 0, self.a.columns), self.b.part(0, j, 0, 0)
+        return replace(self, c=c, a=a, b=b)
+
+    def _tile(self, rows: Rows, columns: int) -> None:
+        sums = _Sums(self.c, rows, columns)
+        if self.goes_on is not None:
+            with self.c.builder.if_then(self.goes_on):
+                sums.set([self.c[place] for place in sums.places])
+        sums.add_products(self.a, self.b)
+        self._keep(sums)
 
     def _along_sums(self) -> None:
         """Each row of `a` times each column of `b`, four terms at once."""
-        (a_fours, a_rest), (b_fours, b_rest) = self.a.split(4), self.b.T.split(4)
-        height = min(_SHORT, _column_height(a_fours.number))
+        height = min(_SHORT, _column_height(self.a.number.times(4)))
         with counting(0, self.c.columns) as j:
-            for rows in _by_tiles(self.c.rows, (height, 1)):
-                places = [(i, j) for i in rows]
-                fours = _sums(places, a_fours.columns, lambda *at: a_fours[at], b_fours.__getitem__)
-                sums = [sum_of_quarters(j.builder, each) for each in fours]
-                rest = a_rest.columns, lambda *at: a_rest[at], b_rest.__getitem__
-                self._keep(places, _sums(places, *rest, sums))
+            for i, rows in _by_tiles(self.c.rows, (height, 1)):
+                tile = self._from(i, j)
+                b = replace(tile.b, rows=self.b.rows)
+                (a_fours, a_rest), (b_fours, b_rest) = tile.a.split(4), b.T.split(4)
+                fours, sums = _Sums(a_fours, rows, 1), _Sums(tile.c, rows, 1)
+                fours.add_products(a_fours, b_fours.T)
+                sums.set([sum_of_quarters(j.builder, each) for each in fours.values()])
+                sums.add_products(a_rest, b_rest.T)
+                tile._keep(sums)
 
-    def _keep(self, places: Places, sums: list[Any]) -> None:
+    def _keep(self, sums: "_Sums") -> None:
         c, builder = self.c, self.c.builder
-
-        def store(values: list[Any]) -> None:
-            for place, value in zip(places, values, strict=True):
-                c[place] = value
-
-        if self.add is None:
-            return store(sums)
-        with builder.if_else(self.add) as (then, otherwise):
-            with then:  # all are read before any is written, since a row may be there twice
-                scale, pairs = c.fitted(self.scale, self.a.number), zip(sums, places, strict=True)
-                store([call_llvm(builder, "fmuladd", [scale, s, c[place]]) for s, place in pairs])
-            with otherwise:
-                store(sums)
+        if self.add is not None:
+            with builder.if_then(self.add):
+                scale, pairs = c.fitted(self.scale, self.a.number), zip(sums.values(), sums.places, strict=True)
+                sums.set([call_llvm(builder, "fmuladd", [scale, s, c[place]]) for s, place in pairs])
+        for place, value in zip(sums.places, sums.values(), strict=True):
+            c[place] = value
 
 
-def _sums(
-    places: Places,
-    terms: Index,
-    left: Callable[..., Any],
-    right: Callable[..., Any],
-    so_far: list[Any] | None = None,
-) -> list[Any]:
-    """Emit, for each place (i, j), the sum over k of left(i, k) * right(j, k)."""
-    builder = terms.builder
+class _Sums:
+    """A tile's sums, which are numbers like those of the matrix `like`."""
 
-    def factors(k: Index | int) -> Iterator[list[Any]]:
-        rights = {j: right((j, k)) for j in dict.fromkeys(j for _, j in places)}
-        lefts: dict[Index, Any] = {}
-        for i, j in places:
-            if i not in lefts:  # each is loaded as late as it can be, to spare registers
-                lefts[i] = left(i, k)
-            yield [lefts[i], rights[j]]
+    def __init__(self, like: View, rows: Rows, columns: int) -> None:
+        self.like, self.rows, self.columns, self.builder = like, rows, columns, like.builder
+        self.places = list(product(rows, range(columns)))
+        zero = like.context.get_value_type(like.number)(0.0)
+        self._totals = [cgutils.alloca_once_value(self.builder, zero) for _ in self.places]
 
-    starts = so_far or [builder.fmul(*pair) for pair in factors(0)]
-    totals = [cgutils.alloca_once_value(builder, each) for each in starts]
-    with counting(0 if so_far else 1, terms) as k:
-        for total, pair in zip(totals, factors(k), strict=True):
-            builder.store(call_llvm(builder, "fmuladd", [*pair, builder.load(total)]), total)
-    return list(map(builder.load, totals))
+    def values(self) -> list[Any]:
+        return list(map(self.builder.load, self._totals))
+
+    def set(self, values: list[Any]) -> None:
+        for value, total in zip(values, self._totals, strict=True):
+            self.builder.store(value, total)
+
+    def add_products(self, a: View, b: View) -> None:
+        with counting(0, a.columns) as k:
+            rights, totals, sums = [b[k, j] for j in range(self.columns)], iter(self.values()), []
+            for i in self.rows:
+                left = self.like.fitted(a[i, k], a.number)
+                sums += [call_llvm(self.builder, "fmuladd", [left, r, next(totals)]) for r in rights]
+            self.set(sums)
 
 
-def _by_tiles(rows: Index, heights: tuple[int, ...]) -> Iterator[list[Index]]:
-    """Emit a loop over the rows for each height. A `_SHORT` tile repeats the last row to fill up."""
+def _by_tiles(rows: Index, heights: tuple[int, ...]) -> Iterator[tuple[Index, Rows]]:
+    """Emit a loop over the rows for each height. A tile is its first row, and its rows from there.
+
+    A `_SHORT` tile is filled up by repeating the last row, unless only one is left.
+    """
     first = rows.of(0)
     for height in dict.fromkeys(heights):
-        fills_up = height == _SHORT
-        left = rows - first + (height - 2 if fills_up else 0)  # all but a single row
-        stop = first + left // height * height
+        least = 2 if height == _SHORT else height
+        stop = first + (rows - first + (height - least)) // height * height
         with counting(first, stop, height) as i:
-            yield [(i + n).at_most(rows - 1) if fills_up and n > 1 else i + n for n in range(height)]
+            yield i, [n if n < least else (rows - i - 1).at_most(n) for n in range(height)]
         first = stop.at_most(rows)
 
 
@@ -164,8 +189,7 @@ def _tilings(number: Lanes) -> Iterator[_Tiling]:
     if number.bits > registers().bits:
         yield _Tiling(1, 1, (_column_height(number), 1))
         return
-    if number.width == 1:
-        yield _Tiling(pack, 2 * across, (1,), for_one_row=True)
+    yield _Tiling(pack, 2 * across, (1,), for_one_row=True)
     while across > 1:
         yield _Tiling(pack, across, (_TALL, _SHORT, 1))
         across //= 2

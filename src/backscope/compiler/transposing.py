@@ -8,36 +8,53 @@ from numba.extending import intrinsic
 
 from backscope.compiler.emitting import Index, View, counting
 from backscope.compiler.lanes import pick
-from backscope.compiler.matrix import arguments
+from backscope.compiler.matrix import arguments, in_a_register
+
+# Two rounds of these, each on two pairs of rows, turn a square of four.
+_SHUFFLES = ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7))
 
 
 def emit_transposing(source: View, into: View, row: Callable[[Index], Index] = lambda j: j) -> None:
     """Column j of `into` becomes row `row(j)` of `source`, in the precision and lanes of `into`."""
-    builder = into.builder
     if into.number.width > 1:
         return _one_by_one(source, into, row)
-    with builder.if_else(into.rows.at_most(into.columns).compared(">=", 4)) as (large, small):
-        with large:
-            _four_by_four(source.widened(4), into.widened(4), row)
-        with small:
-            _one_by_one(source, into, row)
+    done = into.rows.of(0)
+    for width in dict.fromkeys((max(4, in_a_register(into.number)), 4)):
+        fits = into.builder.and_(into.rows.compared(">=", 4), (into.columns - done).compared(">=", width))
+        # The last block of four overlaps the one before it.
+        stop = (into.columns if width == 4 else into.columns - into.columns % width).where(fits, done)
+        _in_blocks(source.widened(4), into, row, done, stop, width)
+        done = stop
+    _one_by_one(source, into, row, done)
 
 
-def _one_by_one(source: View, into: View, row: Callable[[Index], Index]) -> None:
-    with counting(0, into.rows) as i, counting(0, into.columns) as j:
+def _one_by_one(source: View, into: View, row: Callable[[Index], Index], first: Index | int = 0) -> None:
+    with counting(first, into.columns) as j, counting(0, into.rows) as i:
         into[i, j] = into.fitted(source[row(j), i], source.number)
 
 
-def _four_by_four(source: View, into: View, row: Callable[[Index], Index]) -> None:
-    """The last block of each side overlaps the one before it."""
-    with counting(0, into.rows, 4) as down, counting(0, into.columns, 4) as across:
-        i, j = down.at_most(into.rows - 4), across.at_most(into.columns - 4)
-        fours = [into.fitted(source[row(j + n), i], source.number) for n in range(4)]
-        for lanes in ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7)):
-            pairs = fours[:2], fours[2:]
-            fours = [pick(into.builder, *pair, chosen) for chosen in lanes for pair in pairs]
-        for n, place in enumerate((0, 2, 1, 3)):
-            into[i + place, j] = fours[n]
+def _in_blocks(
+    fours: View, into: View, row: Callable[[Index], Index], first: Index, stop: Index, width: int
+) -> None:
+    """Blocks of four rows of `into`, each a register wide, and turned four columns at a time."""
+    builder, quad = into.builder, into.widened(4)
+    with counting(first, stop, width) as across:
+        j = across.at_most(stop - width)
+        sources = [fours.part(row(j + n), 0, 1, fours.columns) for n in range(width)]
+        with counting(0, into.rows, 4) as down:
+            i = down.at_most(into.rows - 4)
+            values = [quad.fitted(each[0, i], each.number) for each in sources]
+            while len(values) > 4:  # every fourth goes into one register
+                pairs = [(values[n], values[n + 4]) for n in range(len(values)) if n % 8 < 4]
+                values = [pick(builder, *pair, range(2 * values[0].type.count)) for pair in pairs]
+            for shuffles in _SHUFFLES:
+                values = [
+                    pick(builder, *pair, (at + lane % 4 + lane // 4 * width for at in range(0, width, 4) for lane in lanes))
+                    for lanes in shuffles
+                    for pair in (values[:2], values[2:])
+                ]
+            for value, place in zip(values, (0, 2, 1, 3), strict=True):
+                into.part(i, j, 4, width)[place, 0] = value
 
 
 def _take_rows(context: Any, table: Any, first: Any, into: Any) -> Any:

@@ -17,11 +17,12 @@ from backscope.engine.specialising import kernel_for
 from backscope.engine.team import Team
 from backscope.methods.precisions import FLOAT64
 
-_SLICE = 1e8  # parameters times rows between returns to Python, where Ctrl-C is heard
+_SLICE = 2e8  # parameters times rows between returns to Python, where Ctrl-C is heard
 _ROW_COST, _STEP_COST = 100, 4  # beside that: as so many more parameters, and as so many more rows
 
 Stops = Sequence[int] | Ints
 Kept = tuple[Values, Values]  # a record, and extremes
+Crowd = tuple[int, int] | tuple[()]  # groups, and the lanes of each; or one network by itself
 
 
 class Signals(NamedTuple):
@@ -35,36 +36,39 @@ class Signals(NamedTuple):
 
 
 class Machine:
-    """The memory of one network, or of as many as there are `lanes`, and its step count.
+    """The memory of one network, or of a `crowd` of them, and its step count.
 
-    With lanes, every array has a last axis over the members. The precision is that of training and
-    of the `state`; losses and outputs are always measured in float64.
+    For a crowd, every array has two last axes over its members. A kernel takes one group at a
+    time, and Python all at once. The precision is that of the steps and the `state`; losses and
+    outputs are always measured in float64.
     """
 
-    def __init__(self, wiring: Wiring, method: Method, lanes: int = 1) -> None:
+    def __init__(self, wiring: Wiring, method: Method, crowd: Crowd = ()) -> None:
         self.plan, self.layers, self._tables = laid_out(wiring, method)
-        self.lanes, self._members = lanes, (lanes,) if lanes > 1 else ()
-        self._wiring, self._method = wiring, method
-        self.memory = aligned_zeros((self.plan.size, *self._members), method.precision.name)
-        self._numbers = self._as_numbers(self.memory)
-        self.state, self.parameters = self.memory[: self.plan.state], self.memory[: self.plan.parameters]
+        self._wiring, self._method, self.crowd = wiring, method, crowd
+        groups, lanes = crowd or (1, 1)
+        stored = aligned_zeros((groups, self.plan.size, lanes), method.precision.name)
+        self.memory = stored.swapaxes(0, 1) if crowd else stored[0, :, 0]
+        self._numbers = list(_as_numbers(stored))
+        self.state = self.memory[: self.plan.state]
+        self.parameters = self.memory[: self.plan.parameters]
         self._settings = self.memory[self.plan.settings_at :][: layout.PLAN_SETTINGS]
         self._settings[layout.ONE] = 1.0
         self._settings[layout.BETAS :][: len(method.optimizer.betas)].T[:] = method.optimizer.betas
         for layer, activation in zip(self.layers, wiring.activations, strict=True):
             own = activation.settings or (activation.gain,)
             self.memory[layer.settings_at :][: len(own)].T[:] = own
-        self._clock = np.zeros(3, np.int64)
+        self._clock, self._awake = np.zeros(3, np.int64), list(range(groups))
         self.prepare(0)
-        self._nothing = (self._as_numbers(np.empty((0, 0, *self._members))),) * 2  # to keep
-        self._row_work = (self.plan.parameters + _ROW_COST) * max(1, lanes // 4)
+        self._nothing = (_as_numbers(np.empty((0, 0, lanes))),) * 2  # to keep
+        self._row_work = (self.plan.parameters + _ROW_COST) * groups * max(1, lanes // 2)
 
     @property
     def step(self) -> int:
         return int(self._clock[STEP])
 
     def configure(self, options: Mapping[str, Any], free: Flags) -> None:
-        """Take the numeric options. An array has a value for each lane, a tuple for each layer."""
+        """Take the numeric options. An array has a value for each member, a tuple for each layer."""
         for at, name in enumerate(layout.OPTIONS):
             self._settings[at] = options[name]
         for name, at in ("layer_rates", layout.RATE_FACTOR), ("dropout", layout.DROPOUT):
@@ -75,12 +79,16 @@ class Machine:
         if not self.plan.direct:
             self.memory[mask_at : mask_at + len(free)].T[:] = free
 
-    def feed(
-        self, x: Floats, y: Floats, weights: Floats | None, seeds: Sequence[int] | Ints
-    ) -> None:
-        """The training rows, and the seed of their order and of dropout: one, or one a lane."""
+    def feed(self, x: Floats, y: Floats, weights: Floats | None, seeds: int | Ints) -> None:
+        """The training rows, and the seed of their order and of dropout: one, or one a member."""
         self._rows = _readable(x), _readable(y), _readable(weights)
-        self._order = order_for(len(x), np.array(seeds, np.int64), bool(self.plan.shuffle))
+        by_group = np.array(seeds, np.int64).reshape(len(self._numbers) if np.ndim(seeds) else 1, -1)
+        orders = [order_for(len(x), each, bool(self.plan.shuffle)) for each in by_group]
+        self._orders = orders * (len(self._numbers) // len(orders))
+
+    def attend_to(self, members: Flags) -> None:
+        """From now on, train and measure only the groups that hold one of these members."""
+        self._awake = np.flatnonzero(members.reshape(len(self._numbers), -1).any(axis=1)).tolist()
 
     @property
     def pulls(self) -> Floats:
@@ -89,7 +97,7 @@ class Machine:
 
     def prepare(self, steps: int) -> None:
         """Take the kernel that suits a job of this many steps, compiling it if that will pay."""
-        self._kernel = kernel_for(self.plan, self.layers, self._numbers.dtype, steps)
+        self._kernel = kernel_for(self.plan, self.layers, self._numbers[0].dtype, steps)
 
     def restore(self, step: int, state: Floats | float) -> None:
         self.state[:] = state
@@ -99,8 +107,8 @@ class Machine:
     def advance(
         self, stops: Stops, record: Floats | None = None, extremes: Floats | None = None
     ) -> None:
-        """Train to the last of the rising `stops`. `record[i]` gets the state's start at each,
-        and `extremes[i]` takes in the errors on the way there.
+        """Train to the last of the rising `stops`. For a network by itself, `record[i]` gets the
+        state's start at each, and `extremes[i]` takes in the errors on the way there.
         """
         for _ in self.slices(stops, record, extremes):
             pass
@@ -108,19 +116,18 @@ class Machine:
     def slices(
         self, stops: Stops, record: Floats | None = None, extremes: Floats | None = None
     ) -> Iterator[None]:
-        """`advance`, pausing every few hundredths of a second."""
+        """`advance`, pausing every hundredth of a second or so."""
         stops = np.array(stops, np.int64)
         if stops[0] < self.step or (stops[1:] <= stops[:-1]).any():
             raise ValueError("The stops must rise, from the present step on.")
-        kept = (
-            self._nothing[0] if record is None else self._as_numbers(record),
-            self._nothing[1] if extremes is None else self._as_numbers(extremes),
-        )
+        nothing = self._nothing[0]
+        kept = nothing if record is None else record, nothing if extremes is None else extremes
         self._clock[RECORDED] = 0
         rows = min(self.plan.batch, self.plan.chunk) + _STEP_COST
-        chunks, work = int(_SLICE / (self._row_work * rows)) + 1, partial(self._descend, stops, kept)
+        chunks = int(_SLICE / (self._row_work * rows)) + 1
         with self._team.on_call():
             while self._clock[RECORDED] < len(stops):
+                work = partial(self._descend, stops, kept)
                 self._team.do(work, self._clock, chunks, self._rows_done)
                 yield
 
@@ -133,8 +140,7 @@ class Machine:
         tables = _readable(x), _readable(y), _readable(weights)
         rows = (int(_SLICE / self._row_work) // self.plan.chunk + 1) * self.plan.chunk
         for first in range(0, len(x), rows):
-            part = slice(first, first + rows)
-            evaluate(*self._tables, self._numbers, tuple(table[part] for table in tables))
+            self._evaluate(*(table[first : first + rows] for table in tables))
         return totals
 
     def total_losses_of(
@@ -153,30 +159,30 @@ class Machine:
         if self._method.precision is not FLOAT64:
             return self._in_float64().forward(x, layers, field)
         x = _readable(x)
-        values = [np.empty((len(x), self.layers[i].units, *self._members)) for i in layers]
+        values = [np.empty((len(x), self.layers[i].units, *self.crowd)) for i in layers]
         for first in range(0, len(x), self.plan.chunk):
             rows = x[first : first + self.plan.chunk]
-            evaluate(*self._tables, self._numbers, (rows, _NO_ROWS, _NO_ROWS))
+            self._evaluate(rows, _NO_ROWS, _NO_ROWS)
             for index, value in zip(layers, values, strict=True):
                 value[first : first + len(rows)] = self._read(index, field, len(rows))
         return values
 
     def watch_step(self) -> tuple[Ints, list[Signals]]:
         """Take one step, and return its rows and what each layer computed for them."""
-        batch, step = self._batch(), self.step
+        batch, stops = self._batch(), np.array([self.step + 1])
         layers, chunks = range(len(self.layers)), []
         self._clock[RECORDED] = 0
         for taken in batch[:: self.plan.chunk]:
-            self._descend(np.array([step + 1]), self._nothing, self._team.alone, self._clock, 1)
+            self._descend(stops, self._nothing, self._team.alone, self._clock, 1)
             samples = min(self.plan.chunk, batch.stop - taken)
             chunks.append(
-                [[np.array(self._read(i, name, samples), float) for name in Signals._fields] for i in layers]
+                [[self._read(i, name, samples).astype(float) for name in Signals._fields] for i in layers]
             )
         signals = [
             Signals(*map(np.concatenate, zip(*layer, strict=True)))
             for layer in zip(*chunks, strict=True)
         ]
-        return self._order[0][0, batch.start : batch.stop].copy(), signals
+        return self._orders[0][0][0, batch.start : batch.stop].copy(), signals
 
     def _batch(self) -> range:
         """The next step's places in the order of rows."""
@@ -190,37 +196,45 @@ class Machine:
 
     def _descend(self, stops: Ints, kept: Kept, place: Place, clock: Ints, budget: int) -> None:
         goal = stops, *kept, budget
-        self._kernel(*self._tables, self._numbers, self._rows, self._order, clock, goal, place)
+        for group in self._awake:
+            own = clock if group == self._awake[-1] else clock.copy()
+            numbers, order = self._numbers[group], self._orders[group]
+            self._kernel(*self._tables, numbers, self._rows, order, own, goal, place)
+
+    def _evaluate(self, *tables: Floats) -> None:
+        for group in self._awake:
+            evaluate(*self._tables, self._numbers[group], tables)
 
     @cached_property
     def _team(self) -> Team:
-        return Team(self.plan, self._numbers)
+        return Team(self.plan, self._numbers[0])
 
     @cached_property
     def _measuring(self) -> "Machine":
         method = Method(self._method.batch, self._method.loss, plain=True)
-        return Machine(self._wiring, method, self.lanes)
+        return Machine(self._wiring, method, self.crowd)
 
     def _in_float64(self) -> "Machine":
-        self._measuring.parameters[:] = self.parameters
+        self._measuring.parameters[:], self._measuring._awake = self.parameters, self._awake
         return self._measuring
-
-    def _as_numbers(self, array: Floats) -> Values:
-        """A view whose type tells a kernel how many lanes there are."""
-        lanes = [("lanes", array.dtype, self._members)]
-        return array.view(lanes)[..., 0] if self._members else array
 
     def _read(self, index: int, field: str, samples: int) -> Floats:
         layer = self.layers[index]
         if field == "kept" and not layer.drops:
-            return np.ones((samples, layer.units, *self._members))
+            return np.ones((samples, layer.units, *self.crowd))
         values = self.memory[getattr(layer, f"{field}_at") :][: layer.units * samples]
-        return values.reshape(layer.units, samples, *self._members).swapaxes(0, 1)
+        return values.reshape(layer.units, samples, *self.crowd).swapaxes(0, 1)
 
 
 def new_extremes(stops: int) -> Floats:
     """For each stop: the lowest error and its step, and the highest and its step. None so far."""
     return np.tile([np.inf, 0.0, -np.inf, 0.0], (stops, 1))
+
+
+def _as_numbers(array: Values) -> Values:
+    """Without its last axis, in a view whose type tells a kernel how many lanes that has."""
+    lanes = array.shape[-1]
+    return (array.view([("lanes", array.dtype, (lanes,))]) if lanes > 1 else array)[..., 0]
 
 
 def _readable(table: Floats | None) -> Floats:

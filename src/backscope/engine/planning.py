@@ -20,6 +20,8 @@ from backscope.methods.schedules import SCHEDULES, Schedule
 DESCENT, _CONSTANT = optimizer_for("sgd"), SCHEDULES["constant"]
 _CHUNK = 64  # samples at once: a large batch goes through in chunks that stay in the cache
 _SHARED_WORK, _SHARED_BATCH = 60_000, 32  # parameters times rows, and rows: enough for two threads
+_TINY_STEP = 150  # parameters times rows: so small a step needs two registers' lanes to hide its waits
+_GROUP_BYTES, _CROWD_BYTES, _MOST_GROUPS = 600_000, 4_000_000, 16
 _CACHE_LINE = 16  # numbers, in float32
 
 
@@ -76,14 +78,19 @@ def chunk_size(parameters: int, batch: int) -> int:
     return _rounded_up(-(-batch // chunks), 8)
 
 
-def lanes_for(sizes: Sequence[int], batch: int, precision: Precision) -> int:
-    """How many members of a sweep to train at once: as many as the fastest cache holds."""
-    import os
-    if "LANES" in os.environ: return int(os.environ["LANES"])
-    parameters = count_parameters(sizes)
-    if parameters > 1000:
-        return 1  # one such network fills the vector registers by itself
-    return (32 if parameters <= 150 else 16) * (1 + (precision is not FLOAT64)) + 0 * registers().bits
+def crowd_for(wiring: Wiring, method: Method) -> tuple[int, int] | tuple[()]:
+    """The most members of a sweep to train together: groups, and the lanes of each.
+
+    Nothing, if a group would not stay in the cache. One such network fills the registers by itself.
+    """
+    plan, bits = laid_out(wiring, method)[0], registers().bits
+    bits *= 2 if plan.parameters * plan.batch <= _TINY_STEP else 1
+    signals = 4 * sum(wiring.sizes[1:]) + wiring.sizes[0]
+    in_use = plan.settings_at + signals * min(plan.batch, plan.chunk)
+    if in_use * bits / 8 > _GROUP_BYTES:
+        return ()
+    groups = int(np.clip(_CROWD_BYTES / (plan.size * bits / 8), 1, _MOST_GROUPS))
+    return groups, bits // 8 // np.dtype(method.precision.name).itemsize
 
 
 def _rounded_up(count: int, unit: int) -> int:
@@ -114,7 +121,7 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
     pull_at, settings_at = take(0 if direct else 2 * parameters), take(PLAN_SETTINGS)
     layers: list[Layer] = []
     fixed = method.fixed or ((False, False),) * len(activations)
-    spare_at = take(max(sizes[1:]) * chunk)
+    spare_at = take((max(sizes[1:]) + 48) * chunk)
     input_at, error_below_at = take((sizes[0] + 1) * chunk), -1
     for index, (units, activation) in enumerate(zip(sizes[1:], activations, strict=True)):
         net_at, out_at, slope_at, delta_at = (take((units + 1) * chunk + _CACHE_LINE) for _ in range(4))

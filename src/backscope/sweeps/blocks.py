@@ -11,8 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from backscope.arrays import Values
-from backscope.engine.machine import Machine
-from backscope.engine.planning import lanes_for
+from backscope.engine.machine import Crowd, Machine
+from backscope.engine.planning import crowd_for
 from backscope.errors import InputError
 from backscope.sweeps.members import Members
 from backscope.threads import on_one_core
@@ -22,8 +22,10 @@ from backscope.training.options import BY_LANE
 from backscope.training.stopping import StoppingRule
 from backscope.training.task import Task
 
-_BLOCK_WORK = 2e9  # multiplications, about a quarter of a second
+_BLOCK_WORK = 4e9  # multiplications, about a quarter of a second
 _FEWEST_BLOCKS = 16  # so that small sweeps still keep every core busy
+_FEWEST_FOR_LANES = 4
+_MOST_PLACES = 3_000_000  # in the orders of rows, where each member has its own
 
 
 def summary_type(members: Members) -> np.dtype[np.void]:
@@ -37,7 +39,7 @@ def blocks_of(members: Members) -> Iterator[range]:
     """The same cuts whatever the number of workers, so that a resumed sweep can reuse them."""
     size, task = members.family_size, members.family(0)
     work = step_work(task) * max(_last_step(task), 1)
-    lanes = _lanes(members, task)
+    _, lanes = _crowd(members, task) or (1, 1)
     length = min(_BLOCK_WORK / work, len(members) / _FEWEST_BLOCKS, 4096)
     length = math.ceil(length / lanes) * lanes
     for family in range(0, len(members), size):
@@ -49,31 +51,33 @@ def blocks_of(members: Members) -> Iterator[range]:
 def train_block(members: Members, block: range, stop: threading.Event | None = None) -> Values:
     """Train the members of `block`, which are of one family, and sum each one up."""
     task = members.family(block.start)
-    lanes, last = _lanes(members, task), _last_step(task)
-    padded = np.minimum(np.arange(-(-len(block) // lanes) * lanes) + block.start, block.stop - 1)
+    crowd, last = _crowd(members, task), _last_step(task)
+    if crowd:
+        crowd = _evenly(math.ceil(len(block) / crowd[1]), crowd[0]), crowd[1]
+    together = math.prod(crowd)
+    padded = np.arange(math.ceil(len(block) / together) * together)
+    padded = np.minimum(padded + block.start, block.stop - 1)
     settings = members.settings(padded)
     starts, recipe = members.starts(task, settings), task.recipe
-    machine, checks = task.machine(lanes), checkpoints.check_steps(task, last)
-    machine.prepare(last * (len(members) if recipe.steps else members.family_size) // min(lanes, 8))
+    machine, checks = task.machine(crowd), checkpoints.check_steps(task, last)
+    machine.prepare(last * (len(members) if recipe.steps else members.family_size) // (8 if crowd else 1))
     probes = task.start.x_scaling.to_training(members.probes)
     summary = np.zeros(len(padded), summary_type(members))
     answers = np.empty((len(padded), len(probes), task.start.sizes[-1]))
-    for first in range(0, len(padded), lanes):
-        group = slice(first, first + lanes) if lanes > 1 else first
+    for group in np.arange(len(padded)).reshape(-1, *crowd):
         machine.restore(0, 0.0)
-        machine.parameters[:] = starts[group].T
+        machine.parameters[:] = np.moveaxis(starts[group], -1, 0)
         own = {name: settings[name][group] for name in BY_LANE if name in settings}
         machine.configure(vars(recipe) | own, task.free)
         if members.own_orders and task.uses_order_seed:
-            seeds = recipe.order_seed + np.atleast_1d(settings["start"][group])
-            task.feed(machine, seeds)
+            task.feed(machine, recipe.order_seed + settings["start"][group])
         rule = _train_to_the_end(task, machine, checks, stop)
         machine.parameters[:] = rule.parameters
         summary["loss"][group], summary["steps"][group] = rule.losses, rule.steps
         summary["ending"][group] = rule.endings
         held = task.loss(machine, task.held_out) if len(task.held_out) else np.nan
         summary["held_out_loss"][group] = held
-        answers[group] = machine.forward(probes, [-1])[0].T.swapaxes(-1, -2)
+        answers[group] = np.moveaxis(machine.forward(probes, [-1])[0], (0, 1), (-2, -1))
     with np.errstate(all="ignore"):
         answers = members.y_standard.to_training(task.start.y_scaling.to_user(answers))
         summary["answers"] = answers.reshape(len(padded), -1)
@@ -116,6 +120,8 @@ def _train_to_the_end(
                 raise KeyboardInterrupt
         if not rule.check():
             break
+        machine.attend_to(rule.going)
+    machine.attend_to(np.ones_like(rule.going))
     return rule
 
 
@@ -123,7 +129,16 @@ def _last_step(task: Task) -> int:
     return checkpoints.step_budget(task) if task.recipe.steps is None else int(task.recipe.steps)
 
 
-def _lanes(members: Members, task: Task) -> int:
-    if members.family_size < 4 or (members.own_orders and len(task.training) > 100_000):
-        return 1
-    return lanes_for(task.start.sizes, task.recipe.batch_size, task.method.precision)
+def _crowd(members: Members, task: Task) -> Crowd:
+    if members.family_size < _FEWEST_FOR_LANES:
+        return ()
+    crowd = crowd_for(task.start.shape.wiring, task.method)
+    if not crowd or not members.own_orders:
+        return crowd
+    groups = min(crowd[0], _MOST_PLACES // (len(task.training) * crowd[1]))
+    return (groups, crowd[1]) if groups else ()
+
+
+def _evenly(count: int, most: int) -> int:
+    """The size of the fewest equal parts, each of at most `most`, that hold `count`."""
+    return math.ceil(count / math.ceil(count / most))

@@ -12,6 +12,8 @@ from backscope.training.task import Task
 
 Progress = Callable[[int, int], None]  # called with the work done and the most there will be
 
+_GLANCE = 1_000  # parameters: an overflow anywhere soon reaches the last ones
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C during training. `run` holds all the steps that were finished.
@@ -94,7 +96,7 @@ class _Record:
             for _ in machine.slices(stops, self.states[first:], self.extremes[first:]):
                 if progress:
                     progress(machine.step, self.last)
-                if not np.isfinite(machine.state).all():
+                if not np.isfinite(machine.parameters[-_GLANCE:]).all():
                     break
         finally:
             self.count = int(np.searchsorted(self.steps, machine.step, "right"))

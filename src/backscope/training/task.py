@@ -1,6 +1,6 @@
 """A start, its data and a recipe, made ready for the engine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from backscope.arrays import Flags, Floats, Ints, sealed
 from backscope.data.dataset import Data
 from backscope.engine import layout
-from backscope.engine.machine import Machine
+from backscope.engine.machine import Crowd, Machine
 from backscope.engine.planning import Method, state_size
 from backscope.errors import InputError
 from backscope.methods.losses import Loss
@@ -145,15 +145,15 @@ class Task:
             return float(rows.weights.sum())
         return len(rows) * self.averaged
 
-    def machine(self, lanes: int = 1, method: Method | None = None) -> Machine:
+    def machine(self, crowd: Crowd = (), method: Method | None = None) -> Machine:
         """The engine, loaded with the start."""
-        machine = Machine(self.start.shape.wiring, method or self.method, lanes)
+        machine = Machine(self.start.shape.wiring, method or self.method, crowd)
         machine.configure(vars(self.recipe), self.free)
-        self.feed(machine, [self.recipe.order_seed])
+        self.feed(machine, self.recipe.order_seed)
         machine.parameters.T[:] = self.start.parameters
         return machine
 
-    def feed(self, machine: Machine, seeds: Sequence[int] | Ints) -> None:
+    def feed(self, machine: Machine, seeds: int | Ints) -> None:
         machine.feed(self.training.x, self.training.y, self.training.weights, seeds)
 
     def loss(self, machine: Machine, rows: Rows | None = None) -> Floats:
