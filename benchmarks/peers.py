@@ -42,7 +42,12 @@ class Job:
     @property
     def options(self):
         own = {"learning_rate": self.rate, "optimizer": self.optimizer, "batch_size": self.batch}
-        return own | {"loss": "squared", "shuffle": False, "scale": False, "precision": self.precision}
+        return own | {
+            "loss": "squared",
+            "shuffle": False,
+            "scale": False,
+            "precision": self.precision,
+        }
 
     @property
     def multiply_adds(self):

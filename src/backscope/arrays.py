@@ -43,4 +43,5 @@ def aligned_zeros(shape: tuple[int, ...], kind: Any) -> Values:
     size = math.prod(shape) * np.dtype(kind).itemsize
     spare = np.zeros(size + _CACHE_LINE, np.uint8)
     skip = -spare.ctypes.data % _CACHE_LINE
-    return spare[skip : skip + size].view(kind).reshape(shape)
+    aligned: Values = spare[skip : skip + size].view(kind)
+    return aligned.reshape(shape)

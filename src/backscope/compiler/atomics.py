@@ -12,7 +12,9 @@ from numba.extending import intrinsic
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.gep(context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]])
+    return builder.gep(
+        context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]]
+    )
 
 
 def _read(context: Any, array: Any, index: Any) -> Any:
@@ -33,7 +35,9 @@ def _write(context: Any, array: Any, index: Any, value: Any) -> Any:
 def _raise_to(context: Any, array: Any, index: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        return builder.icmp_signed("<", builder.atomic_rmw("max", address, values[2], "acq_rel"), values[2])
+        return builder.icmp_signed(
+            "<", builder.atomic_rmw("max", address, values[2], "acq_rel"), values[2]
+        )
 
     return types.boolean(array, types.int64, types.int64), lower
 
@@ -42,7 +46,9 @@ def _pause(context: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if context.codegen().magic_tuple()[0].startswith("x86"):
             shape = ir.FunctionType(ir.VoidType(), [])
-            builder.call(cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.sse2.pause"), [])
+            builder.call(
+                cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.sse2.pause"), []
+            )
         return context.get_dummy_value()
 
     return types.none(), lower

@@ -21,14 +21,9 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a function that only kernels call."""
+    """Compile a function that only kernels call. It is kept too, for later kernels."""
     options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(pipeline_class=_ForInlining, **options)(function))
-
-
-def part(function: Function) -> Function:
-    """Like `inlined`, and kept on disk, because kernels are built from it again later."""
-    return _cached(inlined(function), function)
+    return _cached(numba.njit(pipeline_class=_ForInlining, **options)(function), function)
 
 
 def pasted(function: Function) -> Function:

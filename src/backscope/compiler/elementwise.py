@@ -16,15 +16,13 @@ from numba.extending import intrinsic
 from backscope.compiler.emitting import Index, View, counting
 from backscope.compiler.lanes import Lanes, call_llvm, spread, vector_of
 from backscope.compiler.matrix import arguments
-from backscope.compiler.registers import registers
+from backscope.compiler.registers import SMALL_PACKS, registers
 from backscope.methods.arithmetic import Number, Symbol
 from backscope.methods.precisions import PRECISIONS
 
 Formula = Callable[..., Sequence[Number]]
 
 _AT_ONCE = 4  # registers: a long formula needs several to hide the wait for each instruction
-# The small packs that a product writes. Reading a pack that was written as smaller ones would stall.
-_TAILS = (4, 2, 1)
 _INSTRUCTIONS = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
 _INTRINSICS = {"fma": "fmuladd", "magnitude": "fabs"} | {
     n: n for n in ("sqrt", "log", "sin", "cos")
@@ -46,7 +44,8 @@ def elementwise(*formulas: Formula) -> Any:
             def emit(first: int, last: int) -> None:
                 # By halving, because a switch becomes an indirect jump, which is poorly predicted.
                 if first == last:
-                    return _emit_loops(formulas[first], reads, given, writes)
+                    _emit_loops(formulas[first], reads, given, writes)
+                    return
                 middle = (first + last) // 2
                 with builder.if_else(which.compared("<=", middle)) as (then, otherwise):
                     with then:
@@ -66,7 +65,7 @@ def _emit_loops(formula: Formula, reads: list[View], numbers: Any, writes: list[
     like = writes[0]
     size, first = like.rows * like.columns, like.rows.of(0)
     widest = max(1, _AT_ONCE * registers().bits // like.number.bits)
-    tails = _TAILS if like.number.width == 1 else (1,)
+    tails = SMALL_PACKS if like.number.width == 1 else (1,)
     for pack in dict.fromkeys((widest, *(each for each in tails if each < widest))):
         writer = _Writer(like.context, like.builder, like.number.times(pack))
         sources, sinks = ([m.block(0, 1, size).widened(pack) for m in ms] for ms in (reads, writes))

@@ -132,7 +132,9 @@ class View:
         start = self.builder.gep(self.start, [(width * at).value], inbounds=True)
         return View(self.context, self.number, start, rows, columns, columns * width, width)
 
-    def part(self, i: Index | int, j: Index | int, rows: Index | int, columns: Index | int) -> "View":
+    def part(
+        self, i: Index | int, j: Index | int, rows: Index | int, columns: Index | int
+    ) -> "View":
         """From this row and column on."""
         of = self.rows.of
         return replace(self, start=self.address(i, j), rows=of(rows), columns=of(columns))

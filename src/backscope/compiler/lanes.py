@@ -135,7 +135,9 @@ def sum_of_quarters(builder: Any, vector: Any) -> Any:
     """Emit the sum of a vector's four quarters: (first + third) + (second + fourth)."""
     for _ in range(2):
         half = vector.type.count // 2
-        vector = builder.fadd(*(pick(builder, vector, vector, range(at, at + half)) for at in (0, half)))
+        vector = builder.fadd(
+            *(pick(builder, vector, vector, range(at, at + half)) for at in (0, half))
+        )
     return vector
 
 

@@ -6,7 +6,7 @@ why a member of a sweep, trained again by itself or on another processor, gets t
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 from backscope.compiler.emitting import Index, View, counting
 from backscope.compiler.lanes import Lanes, call_llvm, sum_of_quarters
 from backscope.compiler.matrix import arguments, in_a_register
-from backscope.compiler.registers import registers
+from backscope.compiler.registers import SMALL_PACKS, registers
 from backscope.compiler.transposing import emit_transposing
 
 _SUMS_UNDER_WAY = 8  # registers: so many multiply-adds must be in flight to keep a processor busy
@@ -26,6 +26,7 @@ _TALL, _SHORT = 6, 4  # rows in a tile of several columns, and in one for the ro
 _LONG_SUM = 8  # terms, from which a sum may be taken four at a time
 _FEW_ROWS, _FEW_COLUMNS = 4, 3  # of a result that would not repay turning `b` round
 
+_TINY = 150  # multiplications, for which setting up tiles would take longer than the work
 _BLOCK_TERMS, _BLOCK_ROWS = 64, 48  # of a large product: so many at once stay in the cache
 
 Rows = list[Index | int]
@@ -45,7 +46,9 @@ class _Product:
     def emit(self, spare: View | None = None) -> None:
         """The rows of `b` are stretches of memory; or its columns are, and `spare` can hold it."""
         c, a, b, builder = self.c, self.a, self.b, self.c.builder
-        narrow = builder.or_(c.rows.compared("<=", _FEW_ROWS), c.columns.compared("<=", _FEW_COLUMNS))
+        narrow = builder.or_(
+            c.rows.compared("<=", _FEW_ROWS), c.columns.compared("<=", _FEW_COLUMNS)
+        )
         runs_along = builder.and_(a.adjacent(), b.T.adjacent())
         along = builder.and_(builder.and_(runs_along, narrow), a.columns.compared(">=", _LONG_SUM))
         with builder.if_else(along) as (then, otherwise):
@@ -53,9 +56,17 @@ class _Product:
                 self._along_sums()
             with otherwise:
                 if c.number.width > 1:
-                    self._across_sums()
+                    self._across_sums(_tilings(c.number))
                 else:
-                    self._with_long_rows(spare)._in_blocks()
+                    self._with_long_rows(spare)._by_size()
+
+    def _by_size(self) -> None:
+        work = self.c.rows * self.c.columns * self.a.columns
+        with self.c.builder.if_else(work.compared("<=", _TINY)) as (tiny, larger):
+            with tiny:
+                self._across_sums(_Tiling(pack, 1, (1,)) for pack in SMALL_PACKS)
+            with larger:
+                self._in_blocks()
 
     def _with_long_rows(self, spare: View | None) -> "_Product":
         """The same product, with rows of `b` and `c` that registers can take in stretches."""
@@ -63,7 +74,9 @@ class _Product:
         if spare:
             # An odd number of cache lines to a row, or all of a column would compete for one place.
             copy = replace(spare.block(0, b.rows, b.columns), row_stride=b.columns // 32 * 32 + 48)
-            copy = replace(copy, row_stride=copy.row_stride.where(b.columns.compared(">", 64), b.columns))
+            copy = replace(
+                copy, row_stride=copy.row_stride.where(b.columns.compared(">", 64), b.columns)
+            )
             with builder.if_then(builder.not_(b.adjacent())):
                 emit_transposing(b.T, copy)
             b = _either(b.adjacent(), b, copy)
@@ -83,12 +96,12 @@ class _Product:
             i = loops.enter_context(counting(0, c.rows, _BLOCK_ROWS))
             rows = (c.rows - i).at_most(_BLOCK_ROWS)
             c, a = c.part(i, 0, rows, c.columns), a.part(i, 0, rows, a.columns)
-            replace(self, c=c, a=a, b=b, goes_on=goes_on)._across_sums()
+            replace(self, c=c, a=a, b=b, goes_on=goes_on)._across_sums(_tilings(c.number))
 
-    def _across_sums(self) -> None:
+    def _across_sums(self, tilings: Iterable["_Tiling"]) -> None:
         """Each sum in the textbook's order. The widest tiles go first."""
         c, b = self.c, self.b
-        for pack, across, heights, for_one_row in _tilings(c.number):
+        for pack, across, heights, for_one_row in tilings:
             count = c.columns // (pack * across) * across
             if for_one_row:
                 count = count.where(c.rows.compared("==", 1), 0)
@@ -98,7 +111,11 @@ class _Product:
                     replace(self, c=c_packs, b=b_packs)._from(i, j)._tile(rows, across)
 
     def _from(self, i: Index, j: Index) -> "_Product":
-        c, a, b = self.c.part(i, j, 0, 0), self.a.part(i, 0, 0, self.a.columns), self.b.part(0, j, 0, 0)
+        c, a, b = (
+            self.c.part(i, j, 0, 0),
+            self.a.part(i, 0, 0, self.a.columns),
+            self.b.part(0, j, 0, 0),
+        )
         return replace(self, c=c, a=a, b=b)
 
     def _tile(self, rows: Rows, columns: int) -> None:
@@ -127,8 +144,13 @@ class _Product:
         c, builder = self.c, self.c.builder
         if self.add is not None:
             with builder.if_then(self.add):
-                scale, pairs = c.fitted(self.scale, self.a.number), zip(sums.values(), sums.places, strict=True)
-                sums.set([call_llvm(builder, "fmuladd", [scale, s, c[place]]) for s, place in pairs])
+                scale, pairs = (
+                    c.fitted(self.scale, self.a.number),
+                    zip(sums.values(), sums.places, strict=True),
+                )
+                sums.set(
+                    [call_llvm(builder, "fmuladd", [scale, s, c[place]]) for s, place in pairs]
+                )
         for place, value in zip(sums.places, sums.values(), strict=True):
             c[place] = value
 
@@ -154,7 +176,9 @@ class _Sums:
             rights, totals, sums = [b[k, j] for j in range(self.columns)], iter(self.values()), []
             for i in self.rows:
                 left = self.like.fitted(a[i, k], a.number)
-                sums += [call_llvm(self.builder, "fmuladd", [left, r, next(totals)]) for r in rights]
+                sums += [
+                    call_llvm(self.builder, "fmuladd", [left, r, next(totals)]) for r in rights
+                ]
             self.set(sums)
 
 

@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from numba.core.registry import cpu_target
 
+# Of the floats that whole registers leave over. All loops take them alike, since reading a pack
+# that was just written as smaller ones would stall.
+SMALL_PACKS = 4, 2, 1
+
 
 class Registers(NamedTuple):
     bits: int

@@ -12,7 +12,7 @@ the weight of one more input, which is always 1. The views are in views.py, and 
 optimizers are the records of `methods`.
 """
 
-from backscope.compiler.compiling import inlined, part
+from backscope.compiler.compiling import inlined
 from backscope.compiler.lanes import Number, fma, sqrt
 from backscope.compiler.matrix import Matrix
 from backscope.compiler.products import add_product, set_product
@@ -21,7 +21,7 @@ from backscope.engine.layout import Layer, Plan, each_layer
 from backscope.engine.views import LayerView, Memory, Settings, Weights, layer_view, pull_view
 
 
-@part
+@inlined
 def forward_layer(place: Layer, memory: Memory, samples: int, training: bool) -> None:
     layer = layer_view(place, memory, samples)
     formulas.fill(0, (), (1.0,), (layer.ones,))
@@ -44,7 +44,7 @@ def find_errors(plan: Plan, output: LayerView, target: Matrix, share: Number) ->
     formulas.find_errors(plan.loss, (target, output.out), (share,), (output.delta,))
 
 
-@part
+@inlined
 def backward_layer(
     place: Layer, memory: Memory, samples: int, pulls: Matrix, scale: Number, add: bool
 ) -> None:
@@ -77,7 +77,7 @@ def count_update(settings: Settings) -> None:
         )
 
 
-@part
+@inlined
 def update(plan: Plan, weights: Weights, settings: Settings, rate: Number, decay: Number) -> None:
     """Move each of these weights that is free, and advance the optimizer's averages."""
     if plan.l1:

@@ -41,7 +41,10 @@ def take_steps(
     """
     rows, (stops, record, extremes, budget), (rank, board, own, slots) = len(tables[0]), goal, place
     seat, shared = seat_at(rank, board, plan.shared), whole(numbers)
-    memory, settings = Memory(shared, whole(own) if plan.shared else shared), settings_view(plan, shared)
+    memory, settings = (
+        Memory(shared, whole(own) if plan.shared else shared),
+        settings_view(plan, shared),
+    )
     leads, alone, tallies = seat.rank == 0, seat.threads == 1, len(extremes) > 0
     pulls = block(shared, 0 if plan.direct else plan.pull_at, 1, plan.parameters)
     step, taken, recorded = clock[STEP], clock[TAKEN], clock[RECORDED]

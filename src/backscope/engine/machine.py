@@ -1,6 +1,7 @@
 """A network loaded into the engine: plain Python around the kernels."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property, partial
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -17,8 +18,9 @@ from backscope.engine.specialising import kernel_for
 from backscope.engine.team import Team
 from backscope.methods.precisions import FLOAT64
 
-_SLICE = 2e8  # parameters times rows between returns to Python, where Ctrl-C is heard
+_SLICE = 5e7  # parameters times rows between returns to Python, where Ctrl-C is heard
 _ROW_COST, _STEP_COST = 100, 4  # beside that: as so many more parameters, and as so many more rows
+_FEWEST_CHUNKS = 4  # in a slice, so that it shows the pace of whole steps
 
 Stops = Sequence[int] | Ints
 Kept = tuple[Values, Values]  # a record, and extremes
@@ -68,7 +70,7 @@ class Machine:
         return int(self._clock[STEP])
 
     def configure(self, options: Mapping[str, Any], free: Flags) -> None:
-        """Take the numeric options. An array has a value for each member, a tuple for each layer."""
+        """Take the numeric options. An array has a value for each member, a tuple one a layer."""
         for at, name in enumerate(layout.OPTIONS):
             self._settings[at] = options[name]
         for name, at in ("layer_rates", layout.RATE_FACTOR), ("dropout", layout.DROPOUT):
@@ -82,7 +84,9 @@ class Machine:
     def feed(self, x: Floats, y: Floats, weights: Floats | None, seeds: int | Ints) -> None:
         """The training rows, and the seed of their order and of dropout: one, or one a member."""
         self._rows = _readable(x), _readable(y), _readable(weights)
-        by_group = np.array(seeds, np.int64).reshape(len(self._numbers) if np.ndim(seeds) else 1, -1)
+        by_group = np.array(seeds, np.int64).reshape(
+            len(self._numbers) if np.ndim(seeds) else 1, -1
+        )
         orders = [order_for(len(x), each, bool(self.plan.shuffle)) for each in by_group]
         self._orders = orders * (len(self._numbers) // len(orders))
 
@@ -123,12 +127,14 @@ class Machine:
         nothing = self._nothing[0]
         kept = nothing if record is None else record, nothing if extremes is None else extremes
         self._clock[RECORDED] = 0
-        rows = min(self.plan.batch, self.plan.chunk) + _STEP_COST
-        chunks = int(_SLICE / (self._row_work * rows)) + 1
-        with self._team.on_call():
+        plan, work = self.plan, partial(self._descend, stops, kept)
+        in_a_step = -(-plan.batch // plan.chunk)
+        chunks = int(_SLICE / (self._row_work * (min(plan.batch, plan.chunk) + _STEP_COST)))
+        chunks = max(chunks, min(in_a_step, _FEWEST_CHUNKS))
+        is_long = 2 * (stops[-1] - self.step) * in_a_step >= chunks
+        with self._team.on_call() if plan.shared and is_long else nullcontext():
             while self._clock[RECORDED] < len(stops):
-                work = partial(self._descend, stops, kept)
-                self._team.do(work, self._clock, chunks, self._rows_done)
+                self._team.take_turn(work, self._clock, chunks, self._rows_done)
                 yield
 
     def total_losses(self, x: Floats, y: Floats, weights: Floats | None) -> Floats:
@@ -176,7 +182,10 @@ class Machine:
             self._descend(stops, self._nothing, self._team.alone, self._clock, 1)
             samples = min(self.plan.chunk, batch.stop - taken)
             chunks.append(
-                [[self._read(i, name, samples).astype(float) for name in Signals._fields] for i in layers]
+                [
+                    [self._read(i, name, samples).astype(float) for name in Signals._fields]
+                    for i in layers
+                ]
             )
         signals = [
             Signals(*map(np.concatenate, zip(*layer, strict=True)))
@@ -201,9 +210,9 @@ class Machine:
             numbers, order = self._numbers[group], self._orders[group]
             self._kernel(*self._tables, numbers, self._rows, order, own, goal, place)
 
-    def _evaluate(self, *tables: Floats) -> None:
+    def _evaluate(self, x: Floats, y: Floats, weights: Floats) -> None:
         for group in self._awake:
-            evaluate(*self._tables, self._numbers[group], tables)
+            evaluate(*self._tables, self._numbers[group], (x, y, weights))
 
     @cached_property
     def _team(self) -> Team:

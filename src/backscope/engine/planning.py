@@ -19,10 +19,15 @@ from backscope.methods.schedules import SCHEDULES, Schedule
 
 DESCENT, _CONSTANT = optimizer_for("sgd"), SCHEDULES["constant"]
 _CHUNK = 64  # samples at once: a large batch goes through in chunks that stay in the cache
-_SHARED_WORK, _SHARED_BATCH = 60_000, 32  # parameters times rows, and rows: enough for two threads
-_TINY_STEP = 150  # parameters times rows: so small a step needs two registers' lanes to hide its waits
+_THREAD_WORK, _THREAD_ROWS = (
+    30_000,
+    16,
+)  # the least for a thread in a step: parameters times rows; rows
+_TINY_STEP = (
+    150  # parameters times rows: so small a step needs two registers' lanes to hide its waits
+)
 _GROUP_BYTES, _CROWD_BYTES, _MOST_GROUPS = 600_000, 4_000_000, 16
-_CACHE_LINE = 16  # numbers, in float32
+CACHE_LINE = 16  # numbers, in float32
 
 
 class Wiring(NamedTuple):
@@ -62,9 +67,10 @@ def state_size(parameters: int, optimizer: Optimizer) -> int:
     return (1 + len(optimizer.averages)) * parameters + len(optimizer.betas)
 
 
-def is_shared(parameters: int, batch: int) -> bool:
-    """Whether a step has enough work for a team of threads."""
-    return batch >= _SHARED_BATCH and parameters * batch >= _SHARED_WORK
+def most_threads(parameters: int, batch: int) -> int:
+    """That a step has work for."""
+    chunks = -(-batch // chunk_size(parameters, batch))
+    return max(1, min(chunks, parameters * batch // _THREAD_WORK))
 
 
 def chunk_size(parameters: int, batch: int) -> int:
@@ -72,10 +78,10 @@ def chunk_size(parameters: int, batch: int) -> int:
 
     That does not depend on the cores, because it decides the order of the sums.
     """
-    if not is_shared(parameters, batch):
+    if batch < 2 * _THREAD_ROWS or parameters * batch < 2 * _THREAD_WORK:
         return _CHUNK
-    chunks = _rounded_up(-(-batch // _CHUNK), 2)
-    return _rounded_up(-(-batch // chunks), 8)
+    chunks = rounded_up(-(-batch // _CHUNK), 2)
+    return rounded_up(-(-batch // chunks), 8)
 
 
 def crowd_for(wiring: Wiring, method: Method) -> tuple[int, int] | tuple[()]:
@@ -93,7 +99,7 @@ def crowd_for(wiring: Wiring, method: Method) -> tuple[int, int] | tuple[()]:
     return groups, bits // 8 // np.dtype(method.precision.name).itemsize
 
 
-def _rounded_up(count: int, unit: int) -> int:
+def rounded_up(count: int, unit: int) -> int:
     return -(-count // unit) * unit
 
 
@@ -105,7 +111,7 @@ class Allocator:
 
     def __call__(self, numbers: int) -> int:
         at = self.size
-        self.size += _rounded_up(numbers, _CACHE_LINE)
+        self.size += rounded_up(numbers, CACHE_LINE)
         return at
 
 
@@ -124,7 +130,9 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
     spare_at = take((max(sizes[1:]) + 48) * chunk)
     input_at, error_below_at = take((sizes[0] + 1) * chunk), -1
     for index, (units, activation) in enumerate(zip(sizes[1:], activations, strict=True)):
-        net_at, out_at, slope_at, delta_at = (take((units + 1) * chunk + _CACHE_LINE) for _ in range(4))
+        net_at, out_at, slope_at, delta_at = (
+            take((units + 1) * chunk + CACHE_LINE) for _ in range(4)
+        )
         drops = any(method.drops[index : index + 1])
         cancelled = index == len(activations) - 1 and method.loss.for_probabilities
         layer = Layer(
@@ -154,7 +162,7 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
     plan = Plan(
         batch=method.batch,
         chunk=chunk,
-        shared=is_shared(parameters, method.batch),
+        shared=most_threads(parameters, method.batch) > 1,
         shuffle=method.shuffle,
         window=method.window,
         loss=list(LOSSES.values()).index(method.loss),

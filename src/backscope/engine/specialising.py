@@ -12,7 +12,7 @@ from backscope.engine.loops import descend, take_steps
 Kernel = Callable[..., None]
 
 _SMALL = 2_000  # parameters times batch; above it, the loops' overhead no longer matters
-_LONG = 200_000  # steps; compiling takes about half a second, and is kept on disk
+_LONG = 200_000  # steps; compiling takes a second or two, and is kept on disk
 
 _made: dict[object, Kernel] = {}
 _making = threading.Lock()
@@ -25,7 +25,7 @@ def forgo() -> None:
 
 
 def kernel_for(plan: Plan, layers: tuple[Layer, ...], number: object, steps: int) -> Kernel:
-    """The kernel for a job of `steps` steps with this kind of `number`. Both kinds give the same bits."""
+    """For a job of `steps` steps, with this type of `number`. Both kernels give the same bits."""
     key = plan, layers, number
     if _forgone.is_set():
         return _made.get(key, descend)

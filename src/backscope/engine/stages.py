@@ -1,4 +1,4 @@
-"""The stages of a step: getting ready for its batch, learning from a chunk of it, and the update."""
+"""The stages of a step: beginning its batch, learning from a chunk of it, and the update."""
 
 from typing import Any, NamedTuple
 
@@ -56,7 +56,7 @@ def learn(
     add: bool,
     tallies: bool,
 ) -> Number:
-    """Put the chunk's pulls into `pulls`, or `add` them. If it `tallies`, return its squared error."""
+    """Put its pulls into `pulls`, or `add` them. If it `tallies`, return its squared error."""
     (x, y, row_weights), samples, first = tables, chunk.samples, chunk.first + chunk.taken
     settings, last = settings_view(plan, memory.shared), layer_at(layers, len(layers) - 1)
     output = layer_view(last, memory, samples)

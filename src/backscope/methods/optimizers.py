@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 
 from backscope.errors import InputError
 from backscope.methods import arithmetic as a
-from backscope.methods.arithmetic import Number, fma, where
+from backscope.methods.arithmetic import Number, fma
 from backscope.methods.records import Single, records_of
 from backscope.wording import either
 

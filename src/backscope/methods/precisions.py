@@ -57,7 +57,13 @@ FLOAT32 = Precision(
     exponent_bias=127,
     largest_exponent=87.0,
     ln2=(0.693359375, -2.1219444e-4),
-    exp_series=(0.5, 0.16666577, 0.0416665546, 0.00836317904, 0.00139261836),  # through Chebyshev's points
+    exp_series=(
+        0.5,
+        0.16666577,
+        0.0416665546,
+        0.00836317904,
+        0.00139261836,
+    ),  # through Chebyshev's points
     negligible=1e-30,
 )
 PRECISIONS = {each.name: each for each in (FLOAT64, FLOAT32)}

@@ -60,7 +60,9 @@ def train_block(members: Members, block: range, stop: threading.Event | None = N
     settings = members.settings(padded)
     starts, recipe = members.starts(task, settings), task.recipe
     machine, checks = task.machine(crowd), checkpoints.check_steps(task, last)
-    machine.prepare(last * (len(members) if recipe.steps else members.family_size) // (8 if crowd else 1))
+    machine.prepare(
+        last * (len(members) if recipe.steps else members.family_size) // (8 if crowd else 1)
+    )
     probes = task.start.x_scaling.to_training(members.probes)
     summary = np.zeros(len(padded), summary_type(members))
     answers = np.empty((len(padded), len(probes), task.start.sizes[-1]))

@@ -35,7 +35,9 @@ class Descent:
         """What the optimizer remembers for each parameter, by name."""
         count, names = self.task.start.shape.count, self.task.recipe.update_rule.averages
         state = self.machine.state
-        return {name: state[count * at :][:count].copy() for at, name in enumerate(names, 1)}
+        return {
+            name: np.array(state[count * at :][:count], float) for at, name in enumerate(names, 1)
+        }
 
     def advance(self, steps: int) -> "Descent":
         for _ in self.machine.slices([self.step + steps]):

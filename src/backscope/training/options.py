@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, TypedDict, TypeVar, get_args, get_ty
 from backscope.errors import InputError, one_of, real, whole
 from backscope.methods.losses import LOSSES
 from backscope.methods.optimizers import OPTIMIZER_NAMES, WITH_MOMENTUM
-from backscope.methods.precisions import PRECISIONS
+from backscope.methods.precisions import FLOAT64, PRECISIONS
 from backscope.methods.schedules import SCHEDULES
 from backscope.wording import either
 
@@ -213,7 +213,7 @@ class Options(TypedDict, total=False):
         lab="Order seed",
     )]
     precision: Annotated[str | None, _choice(
-        "The numbers that steps are worked out in", PRECISIONS, "float64", lab="Precision",
+        "What the steps are worked out in", PRECISIONS, FLOAT64.name, lab="Precision",
     )]
     scale: Annotated[bool | None, Option(
         "Whether to scale the data.",

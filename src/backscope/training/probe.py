@@ -8,6 +8,7 @@ import numpy as np
 from backscope.arrays import Floats
 from backscope.engine.machine import Machine
 from backscope.engine.planning import DESCENT
+from backscope.methods.precisions import FLOAT64
 from backscope.training.rows import Rows
 from backscope.training.task import Task
 
@@ -78,7 +79,7 @@ class Probe:
 
     @cached_property
     def _measuring(self) -> Machine:
-        return self._task.machine()
+        return self._task.changed(precision=FLOAT64.name).machine()
 
     @cached_property
     def _predicting(self) -> Machine:

@@ -8,6 +8,7 @@ import numpy as np
 from backscope.arrays import Flags
 from backscope.data.dataset import Data
 from backscope.errors import InputError
+from backscope.methods.precisions import FLOAT64
 from backscope.network.network import Network
 from backscope.training.history import History, at_regular_steps, with_bursts
 from backscope.training.probe import Probe
@@ -111,6 +112,8 @@ class Run(Trajectory, Printable):
         for name in "dropout", "l1", "warmup", "layer_rates":
             if value := getattr(recipe, name):
                 method.append(f"{name} {'/'.join(map(number, np.ravel(value)))}")
+        if recipe.precision != FLOAT64.name:
+            method.append(recipe.precision)
         share = f" (a constant answer gets {number(self.task.constant_loss, 4)})"
         held, mean = self.held_out_loss, "weighted" if recipe.class_weight else "mean"
         fitted = ", started from the best broken line," if self.start.shape.starts_fitted else ""

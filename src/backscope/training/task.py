@@ -14,7 +14,7 @@ from backscope.engine.machine import Crowd, Machine
 from backscope.engine.planning import Method, state_size
 from backscope.errors import InputError
 from backscope.methods.losses import Loss
-from backscope.methods.precisions import PRECISIONS
+from backscope.methods.precisions import FLOAT64, PRECISIONS
 from backscope.network.binding import bind_to_data
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
@@ -37,6 +37,12 @@ class Task:
     training: Rows
     held_out: Rows
 
+    def __post_init__(self) -> None:
+        if (precision := self.recipe.precision) != FLOAT64.name:
+            _check_range("starting weights", self.start.parameters, precision)
+            rounded = self.start.with_parameters(self.start.parameters.astype(precision))
+            object.__setattr__(self, "start", rounded)
+
     @classmethod
     def of(cls, start: Network, data: Data, held: Flags, recipe: Recipe) -> "Task":
         x = start.x_scaling.to_training(data.inputs)
@@ -47,6 +53,9 @@ class Task:
         rows = Rows(x, y, start.sizes[-1], _row_weights(start, data, held, recipe.class_weight))
         _check_loss(start, rows, recipe.loss_function)
         _check_layers(start.shape, recipe)
+        if recipe.precision != FLOAT64.name:
+            _check_range("inputs", x, recipe.precision)
+            _check_range("targets", y, recipe.precision)
         return cls(
             start, data, sealed(held), recipe, rows[~held] if held.any() else rows, rows[held]
         )
@@ -248,6 +257,14 @@ def _row_weights(network: Network, data: Data, held: Flags, class_weight: Any) -
             f"but it has {listed(map(number, class_weight))}."
         )
     return np.array(class_weight)[places, None]
+
+
+def _check_range(what: str, values: Floats, precision: str) -> None:
+    if (largest := max(values.max(), -values.min())) > float(np.finfo(precision).max):
+        raise InputError(
+            f"The {what} reach {largest:g}, which {precision} cannot hold; scale the data, or "
+            "train in float64."
+        )
 
 
 def _check_layers(shape: Shape, recipe: Recipe) -> None:
