@@ -1,4 +1,4 @@
-"""The same training in JAX, FANN, PyTorch and scikit-learn, all in float64.
+"""The same training in JAX, FANN, PyTorch and scikit-learn.
 
 Each function takes a `Job` and returns a call that does its steps. Rows are taken in order, so
 no peer pays for shuffling.
@@ -8,9 +8,10 @@ import ctypes
 import ctypes.util
 import itertools
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from timing import blas_rate, race
 
 import backscope as bs
 
@@ -60,6 +61,47 @@ class Job:
         x = rng.normal(size=(self.rows, self.sizes[0]))
         mix = rng.normal(size=(self.sizes[0], self.sizes[-1])) / np.sqrt(self.sizes[0])
         return bs.Data(x, 0.5 + 0.4 * np.sin(2 * x @ mix))
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Seconds for one update of one network."""
+
+    job: Job
+    ours: float
+    jax: float
+
+    @property
+    def lead(self):
+        return self.jax / self.ours
+
+    @property
+    def rate(self):
+        """In GFLOP/s, and as a share of BLAS's."""
+        ours = self.job.multiply_adds / self.ours
+        return f"{2 * ours / 1e9:.0f} ({ours / blas_rate(self.job.precision):.0%})"
+
+
+def beside_jax(job, passes, starts=1):
+    """A contest in float32 and one in float64, each once both sides have shown the same losses."""
+    for precision in "float32", "float64":
+        own = replace(job, precision=precision)
+        ours, theirs = _calls(own, job.rows // job.batch, starts)
+        assert np.allclose(ours(), theirs(), rtol=1e-3), f"{own}: the losses differ"
+        steps = passes * job.rows // job.batch
+        results = race(*_calls(own, steps, starts), rounds=3)
+        yield Contest(own, *(best / steps / starts for _, best in results))
+
+
+def _calls(job, steps, starts):
+    data, options = job.data(), job.options
+    if starts == 1:
+        start = bs.train(job.shape, data, steps=0, **options).network
+        theirs = jax_training(job, data, [start], steps)
+        return lambda: bs.train(start, data, steps=steps, **options).loss, theirs
+    members = bs.sweep(job.shape, data, starts=starts, steps=0, **options).members
+    theirs = jax_training(job, data, [members.task(i).start for i in range(starts)], steps)
+    return lambda: bs.sweep(job.shape, data, starts=starts, steps=steps, **options).losses, theirs
 
 
 def jax_training(job, data, networks, steps):
@@ -122,7 +164,7 @@ def jax_training(job, data, networks, steps):
 
 def fann_training(job, data, steps):
     """Debian's libfann-dev. It has no ReLU, so a hinge network gets its clipped linear unit."""
-    fann = ctypes.CDLL(ctypes.util.find_library("doublefann"))
+    fann = ctypes.CDLL(ctypes.util.find_library("floatfann"))
     fann.fann_create_standard_array.restype = fann.fann_create_train.restype = ctypes.c_void_p
     sizes = (ctypes.c_uint * len(job.sizes))(*job.sizes)
     net = ctypes.c_void_p(fann.fann_create_standard_array(len(sizes), sizes))
@@ -135,30 +177,37 @@ def fann_training(job, data, steps):
     # The struct holds an error code, two pointers and three counts, and then the two tables.
     tables = ctypes.cast(rows.value + 40, ctypes.POINTER(ctypes.POINTER(ctypes.c_void_p)))
     for index, values in enumerate((data.inputs, data.targets)):
-        ctypes.memmove(tables[index][0], values.ctypes.data, values.nbytes)
+        floats = values.astype(np.float32)
+        ctypes.memmove(tables[index][0], floats.ctypes.data, floats.nbytes)
     return lambda: fann.fann_train_on_data(net, rows, steps // len(data), 0, ctypes.c_float(0))
 
 
-def torch_training(job, data, steps):
+def torch_training(job, data, steps, compiled=False):
     import torch
 
-    torch.set_num_threads(1)
     nn = torch.nn
     hidden = {"sigmoid": nn.Sigmoid, "tanh": nn.Tanh}.get(job.activation, nn.ReLU)
     layers = [
         each for pair in itertools.pairwise(job.sizes) for each in (nn.Linear(*pair), hidden())
     ]
-    model = nn.Sequential(*layers[: None if job.output == "sigmoid" else -1]).double()
+    model = nn.Sequential(*layers[: None if job.output == "sigmoid" else -1])
     if job.optimizer == "sgd":
         stepper = torch.optim.SGD(model.parameters(), job.rate)
     else:
         stepper = torch.optim.Adam(model.parameters(), job.rate, fused=True)
-    x, y = (torch.tensor(each).split(job.batch) for each in (data.inputs, data.targets))
+    x, y = (torch.tensor(each).float().split(job.batch) for each in (data.inputs, data.targets))
+
+    def loss(inputs, targets):
+        return nn.functional.mse_loss(model(inputs), targets)
+
+    if compiled:
+        torch.compiler.reset()
+        loss = torch.compile(loss, dynamic=False)
 
     def train():
         for inputs, targets in itertools.islice(itertools.cycle(zip(x, y, strict=True)), steps):
             stepper.zero_grad()
-            nn.functional.mse_loss(model(inputs), targets).backward()
+            loss(inputs, targets).backward()
             stepper.step()
 
     return train

@@ -1,5 +1,6 @@
 """What the benchmarks share: timing, core pinning and tables."""
 
+import functools
 import os
 import statistics
 import time
@@ -23,11 +24,12 @@ def race(*contenders, rounds=5):
     return list(zip(first, map(min, zip(*later, strict=True)), strict=True))
 
 
-def blas_rate():
+@functools.cache
+def blas_rate(precision):
     """The multiply-adds a second that BLAS reaches on large matrices, with this process's cores."""
     import numpy as np
 
-    a, b = np.random.default_rng(0).normal(size=(2, 1_500, 1_500))
+    a, b = np.random.default_rng(0).normal(size=(2, 1_500, 1_500)).astype(precision)
     return len(a) ** 3 / race(lambda: a @ b)[0][1]
 
 

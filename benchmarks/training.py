@@ -1,79 +1,77 @@
-"""One run, on one core, beside JAX, FANN, PyTorch and scikit-learn."""
+"""One run, on both cores, beside JAX, PyTorch, scikit-learn and FANN."""
 
 from timing import blas_rate, geometric_mean, pin, race, show, times
 
-pin(1)
+pin(2)
 
 import numpy as np
 import peers
 from peers import Job
 
-import backscope as bs
+from backscope.wording import number
 
 ONE_SAMPLE = [
-    Job((1, 4, 1), "hinge"),
-    Job((1, 9, 1), "hinge"),
+    Job((1, 6, 1), "hinge"),
+    Job((1, 9, 1), "relu"),
     Job((2, 2, 1), "sigmoid"),
-    Job((3, 5, 2), "tanh"),
+    Job((4, 6, 3), "tanh"),
     Job((2, 16, 16, 1), "sigmoid"),
-    Job((7, 23, 3), "tanh"),
-    Job((20, 50, 30, 5), "relu"),
+    Job((9, 29, 2), "tanh"),
+    Job((25, 45, 35, 4), "relu"),
 ]
 BATCHES = [
-    Job((2, 2, 1), "sigmoid", 4, "sgd"),
+    Job((2, 3, 1), "sigmoid", 4, "sgd"),
     Job((2, 16, 16, 1), "tanh", 16, "adam"),
     Job((5, 27, 3), "relu", 64, "sgd"),
     Job((12, 40, 20, 2), "tanh", 8, "adam"),
+    Job((6, 50, 50, 1), "relu", 500, "adam", rows=2_000),
     Job((64, 64, 10), "relu", 32, "adam"),
     Job((30, 90, 70, 4), "tanh", 128, "adam"),
-    Job((784, 128, 10), "relu", 32, "adam"),
-    Job((100, 270, 270, 3), "tanh", 64, "adam"),
+    Job((13, 100, 100, 2), "relu", 50, "sgd", rows=1_000),
+    Job((48, 144, 144, 7), "relu", 200, "adam", rows=2_000),
 ]
+LARGE = [
+    Job((400, 200, 100, 10), "relu", 100, "adam", rows=2_000),
+    Job((60, 300, 300, 1), "tanh", 64, "adam"),
+    Job((1_000, 100, 20), "relu", 32, "adam"),
+    Job((300, 800, 800, 10), "relu", 256, "adam", rows=2_048),
+]
+_WORK = 2e10  # multiply-adds in a timed call, within these steps:
+_FEWEST_STEPS, _MOST_STEPS = 100, 400_000
 
 
-def compare(job):
-    """Seconds a step for each peer, ours first; and the first calls' extra time, ours and JAX's."""
+def other_peers(job):
+    """Seconds a step, each in its default precision. PyTorch is compiled where that is faster."""
     data, per_pass = job.data(), job.rows // job.batch
-    passes = int(np.clip(1e9 / (job.shape.count * job.rows), 30, 1e6 / per_pass))
-    steps, few = passes * per_pass, min(passes, max(2, 600 // per_pass)) * per_pass
-    start = bs.train(job.shape, data, steps=0, **job.options).network
-    calls = {
-        "Backscope": (lambda: bs.train(start, data, steps=steps, **job.options).loss, steps),
-        "JAX": (peers.jax_training(job, data, [start], steps), steps),
-        "PyTorch": (peers.torch_training(job, data, few), few),
-        "scikit-learn": (peers.sklearn_training(job, data, few), few),
-    }
+    steps = max(2, min(600, int(_WORK / job.multiply_adds)) // per_pass) * per_pass
+    ways = [peers.torch_training(job, data, steps, each) for each in (False, True)[: job.batch]]
+    calls = [peers.sklearn_training(job, data, steps), *ways]
+    sklearn, *torch = (best / steps for _, best in race(*calls, rounds=2))
+    costs = {"PyTorch": min(torch), "scikit-learn": sklearn}
     if job.batch == 1:
-        calls["FANN"] = peers.fann_training(job, data, steps), steps
-    results = race(*(call for call, _ in calls.values()), rounds=3)
-    ours, theirs = calls["Backscope"][0](), calls["JAX"][0]()
-    assert np.isclose(ours, theirs, rtol=0.05, atol=1e-3), (
-        f"{job}: the losses differ, {ours} and {theirs}"
-    )
-    costs = {
-        name: best / count
-        for (name, (_, count)), (_, best) in zip(calls.items(), results, strict=True)
-    }
-    return costs, " / ".join(f"{max(first - best, 0):.1f}" for first, best in results[:2])
+        costs["FANN"] = race(peers.fann_training(job, data, 100 * steps))[0][1] / (100 * steps)
+    return costs
 
 
 def table(title, jobs):
-    rows, leads, rate = [], [], blas_rate()
+    rows, leads = [], []
     for job in jobs:
-        costs, compiling = compare(job)
-        ours = costs.pop("Backscope")
-        leads.append(min(costs.values()) / ours)
-        ratios = [times(cost / ours) for cost in costs.values()]
-        if job.batch > 1:
-            ratios.append(times(costs["JAX"] * rate / job.multiply_adds))
-        rows.append([job, f"{job.shape.count:,}", f"{ours * 1e9:,.0f}", *ratios, compiling])
-    bound = ["JAX over the bound"] * (job.batch > 1)
-    show(
-        title, ["network", "weights", "ns a step", *costs, *bound, "compiling, s: ours / JAX"], rows
-    )
-    print(f"\nOver the fastest peer, the geometric mean is {geometric_mean(leads)}.")
+        steps = np.clip(_WORK / job.multiply_adds, _FEWEST_STEPS, _MOST_STEPS / job.batch**0.5)
+        single, double = peers.beside_jax(job, int(steps * job.batch / job.rows))
+        costs = {"JAX": single.jax} | other_peers(job)
+        leads.append((min(costs.values()) / single.ours, double.lead))
+        ratios = [times(cost / single.ours) for cost in costs.values()]
+        own = f"{job.shape.count:,}", number(single.ours * 1e6), single.rate
+        rows.append([job, *own, *ratios, double.rate, times(double.lead)])
+    header = ["network", "weights", "µs a step", "GFLOP/s", *costs, "float64: GFLOP/s", "JAX"]
+    show(title, header, rows)
+    single, double = map(geometric_mean, zip(*leads, strict=True))
+    print(f"\nThe geometric mean is {single} over the fastest peer, and {double} in float64.")
 
 
 if __name__ == "__main__":
+    single, double = (f"{2 * blas_rate(each) / 1e9:.0f}" for each in ("float32", "float64"))
+    print(f"\nBLAS reached {single} GFLOP/s in float32, and {double} in float64.")
     table("One sample a step", ONE_SAMPLE)
-    table("Mini-batches", BATCHES)
+    table("Batches, up to 30,000 weights", BATCHES)
+    table("100,000 weights and more", LARGE)

@@ -1,12 +1,24 @@
 """Our extensions of Numba, each by itself. If a release of Numba breaks one, this says which."""
 
+import itertools
+
 import llvmlite
 import numba
 import numpy as np
 import pytest
 
-from backscope.compiler import blas, cache, elementwise, lanes, matrix
+from backscope.compiler import (
+    atomics,
+    cache,
+    compiling,
+    elementwise,
+    lanes,
+    matrix,
+    products,
+    transposing,
+)
 from backscope.compiler.compiling import kernel
+from backscope.compiler.registers import Registers
 from backscope.engine import layout
 from backscope.methods.arithmetic import exp
 
@@ -43,16 +55,72 @@ def check_elementwise():
     np.testing.assert_allclose(values, expected)
 
 
-def check_blas():
-    @numba.njit
-    def work(numbers):
-        m = matrix.whole(numbers)
-        a, b, c = matrix.block(m, 0, 3, 3), matrix.block(m, 9, 3, 3), matrix.block(m, 18, 3, 3)
-        blas.gemm(a, b.T, c, 1.0, 0.0)
+def check_products():
+    assert len(products_of([(3, 3, 3)], np.float64)) == 1
 
-    values = RNG.normal(size=(3, 3, 3))
-    work(values.reshape(-1))
-    np.testing.assert_allclose(values[2], values[0] @ values[1].T)
+
+def check_transposing():
+    @numba.njit
+    def work(table, places, into):
+        transposing.pick_rows(matrix.whole(table), matrix.whole(places), 1, matrix.whole(into))
+
+    for rows, columns in itertools.product([1, 3, 4, 7, 8, 13, 16, 37], repeat=2):
+        table, places = RNG.normal(size=(50, rows)), RNG.permutation(50)[None]
+        into = np.zeros((rows, columns), np.float32)
+        work(table, places, into)
+        np.testing.assert_array_equal(into, table[places[0, 1 : columns + 1]].T.astype("f"))
+
+
+def check_atomics():
+    @numba.njit
+    def work(board):
+        atomics.write(board, 1, 5)
+        atomics.pause()
+        return atomics.raise_to(board, 1, 5), atomics.raise_to(board, 1, 7), atomics.read(board, 1)
+
+    assert work(np.zeros(2, np.int64)) == (False, True, 7)
+
+
+def check_compiling():
+    def tripled(x):
+        return 3 * x
+
+    for _ in "compiled", "read from disk":
+        helper = compiling.inlined(tripled)
+        assert numba.njit(lambda x: helper(x) + 1)(2) == 7  # noqa: B023
+
+
+def products_of(sizes, precision):
+    """For each (rows, terms, columns): a @ b, and then twice as much added to it."""
+
+    @numba.njit
+    def work(c, a, b, b_turned, spare, two):
+        c, a, spare = matrix.whole(c), matrix.whole(a), matrix.whole(spare)
+        products.set_product(c, a, matrix.whole(b))
+        products.add_product(c, a, matrix.whole(b_turned).T, matrix.whole(two)[0, 0], True, spare)
+
+    rng, results = np.random.default_rng(1), []
+    for rows, terms, columns in sizes:
+        a, b = (rng.normal(size=s).astype(precision) for s in ((rows, terms), (terms, columns)))
+        fenced = np.full((rows + 2, columns), 7, precision)
+        spare = np.zeros(terms * (columns + products.SPARE_COLUMNS), precision)
+        work(fenced[1:-1], a, b, b.T.copy(), spare, np.array([2], precision))
+        np.testing.assert_allclose(fenced[1:-1], 3 * a @ b, atol=3e3 * np.finfo(precision).eps)
+        assert (fenced[[0, -1]] == 7).all()
+        results.append(fenced.tobytes())
+    return results
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_products_have_the_same_bits_with_any_registers(precision, monkeypatch):
+    """LLVM makes a vector of any width from the registers that this processor has."""
+    sizes = list(itertools.product([1, 2, 5, 7, 23, 53], [1, 7, 9, 131], [1, 3, 6, 31, 127, 161]))
+    results = []
+    for each in Registers(128, 32), Registers(256, 16), Registers(512, 32):
+        for module in matrix, products:
+            monkeypatch.setattr(module, "registers", lambda each=each: each)
+        results.append(products_of(sizes, precision))
+    assert results[0] == results[1] == results[2]
 
 
 def check_layout():
@@ -80,7 +148,10 @@ def check_cache():
     [
         (lanes, check_lanes),
         (elementwise, check_elementwise),
-        (blas, check_blas),
+        (products, check_products),
+        (transposing, check_transposing),
+        (atomics, check_atomics),
+        (compiling, check_compiling),
         (layout, check_layout),
         (cache, check_cache),
     ],

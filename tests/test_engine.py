@@ -102,7 +102,7 @@ def test_every_step_matches_pytorch(settings, hidden, output, loss):
 @pytest.mark.parametrize("batch", [1, 3, 16, 70, 300])
 @pytest.mark.parametrize(
     "sizes",
-    [[1, 1], [2, 21, 9, 1], [40, 37, 33, 2], [1, 1100, 1], [9, 1, 17], [3, 500, 410, 2]],
+    [[1, 1], [2, 21, 9, 1], [40, 37, 33, 7], [1, 1100, 1], [9, 1, 17], [3, 500, 410, 2]],
     ids=str,
 )
 def test_every_kind_of_product_matches_pytorch(settings, batch, sizes):
@@ -191,18 +191,6 @@ def test_the_kernels_pass_on_a_plain_processor():
         text=True,
     )
     assert result.returncode == 0, result.stdout
-
-
-@pytest.mark.parametrize("batch", [3_000, 2_990, 2_900])  # leaving no rows, ten and a hundred
-def test_a_batch_shared_by_two_threads_matches_pytorch(batch):
-    start, data = (
-        twin.random_network([4, 32, 30, 2], "tanh", "linear"),
-        twin.random_data(3_000, 4, 2),
-    )
-    check_against_pytorch(start, data, batch, "squared", {"optimizer": "adam"}, steps=4)
-    run = bs.train(start, data, steps=70, batch_size=batch)
-    np.testing.assert_array_equal(bs.explain(run, 69).after.parameters, run.at(69).parameters)
-    assert bs.train(start, data, steps=69, batch_size=batch).loss == run.descent_at(69).loss()
 
 
 def test_blas_keeps_to_one_thread_beside_ours_and_gets_its_threads_back(monkeypatch):

@@ -85,6 +85,8 @@ CASES = [
     Case(classes=2, class_weight=[1, 4]),
     Case(classes=3, class_weight="balanced"),
     Case(classes=3, class_weight=[1, 5, 0.5], batch_size=7),
+    Case(precision="float32"),
+    Case("relu", 3, optimizer="adam", precision="float32", **EVERYTHING),
     Case("gelu", 3, optimizer="adamw", class_weight="balanced", **EVERYTHING),
 ]
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
@@ -102,9 +104,10 @@ class Program:
     scheduler: object
 
 
-def pytorch_program(case):
+def pytorch_program(case, precision="float64"):
     """What a PyTorch user would write for these options."""
     torch, options, start = needs("torch"), case.options, case.start
+    floats = getattr(torch, precision)
     nn, optim, schedulers = torch.nn, torch.optim, torch.optim.lr_scheduler
     name, slope = re.fullmatch(r"([a-z-]+)\(?(.*?)\)?", case.activation).groups()
     activation = {
@@ -122,7 +125,7 @@ def pytorch_program(case):
     linears, modules = [], []
     shares = np.broadcast_to(options.get("dropout", 0.0), 2).tolist()
     for weights, biases, share in zip(start.weights, start.biases, [*shares, 0], strict=True):
-        linears.append(nn.Linear(*weights.shape[::-1]).double())
+        linears.append(nn.Linear(*weights.shape[::-1]).to(floats))
         linears[-1].load_state_dict({"weight": torch.tensor(weights), "bias": torch.tensor(biases)})
         modules += [linears[-1], activation(), nn.Dropout(share)]
     linears[1].bias.requires_grad_("frozen" not in options)
@@ -148,7 +151,7 @@ def pytorch_program(case):
     weight = options.get("class_weight")
     if weight == "balanced":
         weight = ROWS / (case.classes * np.bincount(case.data.y.astype(int)))
-    weight = weight if weight is None else torch.tensor(weight).double()
+    weight = weight if weight is None else torch.tensor(weight).to(floats)
     if case.classes == 2:
         loss = nn.BCEWithLogitsLoss(pos_weight=weight[1])
     elif case.classes:
@@ -167,13 +170,14 @@ def pytorch_program(case):
 def pytorch_loss(program, case, rows, masks):
     """PyTorch draws other masks, so it is given those that `explain` shows."""
     torch, masks = needs("torch"), iter(masks)
-    out, y = torch.tensor(case.data.x[rows]), torch.tensor(case.data.y[rows])
+    floats = next(program.model.parameters()).dtype
+    out, y = torch.tensor(case.data.x[rows]).to(floats), torch.tensor(case.data.y[rows])
     for module in program.model:
         if not isinstance(module, torch.nn.Dropout):
             out = module(out)
         elif (mask := next(masks, None)) is not None:
             out = out * torch.tensor(mask > 0) / (1 - module.p)
-    return program.loss(out, y.long() if case.classes == 3 else y.double().reshape(-1, 1))
+    return program.loss(out, y.long() if case.classes == 3 else y.to(floats).reshape(-1, 1))
 
 
 def test_every_record_has_a_case():
@@ -197,11 +201,13 @@ def test_a_record_that_lacks_a_part_is_refused():
 _NOT_IN_PYTORCH = "keras-", "sklearn-"  # test_watch.py follows their own libraries' steps
 
 
+@pytest.mark.parametrize(("precision", "close"), [("float64", 1e-9), ("float32", 2e-5)])
 @pytest.mark.parametrize(
     "case", [e for e in CASES if not any(word in str(e) for word in _NOT_IN_PYTORCH)], ids=str
 )
-def test_every_step_matches_pytorch(case):
-    run, program = bs.train(case.start, case.data, **case.options), pytorch_program(case)
+def test_every_step_matches_pytorch(case, precision, close):
+    run = bs.train(case.start, case.data, **case.options | {"precision": precision})
+    program = pytorch_program(case, precision)
     parameters = list(program.model.parameters())
     for step in range(1, STEPS + 1):
         told = bs.explain(run, step)
@@ -209,7 +215,7 @@ def test_every_step_matches_pytorch(case):
         pytorch_loss(program, case, told.rows, [each.kept for each in told.layers]).backward()
         pulls = told.before.shape.split(told.pull)
         for ours, theirs in zip(pulls[0], parameters[::2], strict=True):
-            np.testing.assert_allclose(ours, -theirs.grad, rtol=0, atol=1e-9)
+            np.testing.assert_allclose(ours, -theirs.grad, rtol=close, atol=close)
         (case.options.get("l1", 0) * sum(each.abs().sum() for each in parameters)).backward()
         program.optimizer.step()
         if program.scheduler:
@@ -219,8 +225,9 @@ def test_every_step_matches_pytorch(case):
             part for layer in zip(network.weights, network.biases, strict=True) for part in layer
         ]
         for values, theirs in zip(ours, parameters, strict=True):
-            np.testing.assert_allclose(values, theirs.detach(), rtol=0, atol=1e-9)
-    assert run.loss == pytest.approx(pytorch_loss(program, case, slice(None), []).item(), rel=1e-9)
+            np.testing.assert_allclose(values, theirs.detach(), rtol=0, atol=close)
+    assert run.loss == pytest.approx(pytorch_loss(program, case, slice(None), []).item(), rel=close)
+    assert (run.states == run.states.astype(np.float32)).all() == (precision == "float32")
 
 
 @every_case
@@ -309,7 +316,10 @@ _OURS_ALONE = "sine", "half-squared", "halving", "l1", *_NOT_IN_PYTORCH
 )
 def test_a_pytorch_program_is_imported_with_its_training(case):
     network = bs.from_torch(**vars(pytorch_program(case)))
-    rest = {name: case.options[name] for name in ("steps", "batch_size")}
+    rest = {
+        name: case.options[name]
+        for name in case.options.keys() & {"steps", "batch_size", "precision"}
+    }
     imported = bs.train(network, case.data, **network.framework.options | rest)
     direct = bs.train(case.start, case.data, **case.options)
     np.testing.assert_allclose(imported.network.parameters, direct.network.parameters, atol=1e-12)

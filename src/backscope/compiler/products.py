@@ -28,6 +28,7 @@ _FEW_ROWS, _FEW_COLUMNS = 4, 3  # of a result that would not repay turning `b` r
 
 _TINY = 150  # multiplications, for which setting up tiles would take longer than the work
 _BLOCK_TERMS, _BLOCK_ROWS = 64, 48  # of a large product: so many at once stay in the cache
+SPARE_COLUMNS = 48  # beyond those of `b`, that the room for its copy must have
 
 Rows = list[Index | int]
 
@@ -72,11 +73,11 @@ class _Product:
         """The same product, with rows of `b` and `c` that registers can take in stretches."""
         c, a, b, builder = self.c, self.a, self.b, self.c.builder
         if spare:
-            # An odd number of cache lines to a row, or all of a column would compete for one place.
-            copy = replace(spare.block(0, b.rows, b.columns), row_stride=b.columns // 32 * 32 + 48)
-            copy = replace(
-                copy, row_stride=copy.row_stride.where(b.columns.compared(">", 64), b.columns)
+            # Rows of an odd number of cache lines, or a column would crowd into one set of them.
+            padded = (b.columns // 32 * 32 + SPARE_COLUMNS).where(
+                b.columns.compared(">", 64), b.columns
             )
+            copy = replace(spare.block(0, b.rows, b.columns), row_stride=padded)
             with builder.if_then(builder.not_(b.adjacent())):
                 emit_transposing(b.T, copy)
             b = _either(b.adjacent(), b, copy)

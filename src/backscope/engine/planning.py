@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from backscope.arrays import Ints
+from backscope.compiler.products import SPARE_COLUMNS
 from backscope.compiler.registers import registers
 from backscope.engine.formulas import activation_code
 from backscope.engine.layout import LAYER_SETTINGS, PLAN_SETTINGS, UNWEIGHTED, Layer, Plan
@@ -127,7 +128,7 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
     pull_at, settings_at = take(0 if direct else 2 * parameters), take(PLAN_SETTINGS)
     layers: list[Layer] = []
     fixed = method.fixed or ((False, False),) * len(activations)
-    spare_at = take((max(sizes[1:]) + 48) * chunk)
+    spare_at = take((max(sizes[1:]) + SPARE_COLUMNS) * chunk)
     input_at, error_below_at = take((sizes[0] + 1) * chunk), -1
     for index, (units, activation) in enumerate(zip(sizes[1:], activations, strict=True)):
         net_at, out_at, slope_at, delta_at = (
