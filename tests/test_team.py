@@ -34,6 +34,7 @@ def together(monkeypatch):
 
     monkeypatch.setattr(machine.Machine, "_descend", noting)
     monkeypatch.setattr(machine, "_SLICE", 1)
+    monkeypatch.setattr(machine, "_WORTH_A_TEAM", 0)
     monkeypatch.setattr(team.Team, "_judge", lambda self, _: setattr(self, "_rest", 0))
     return on
 

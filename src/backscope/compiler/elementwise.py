@@ -64,7 +64,7 @@ def elementwise(*formulas: Formula) -> Any:
 def _emit_loops(formula: Formula, reads: list[View], numbers: Any, writes: list[View]) -> None:
     like = writes[0]
     size, first = like.rows * like.columns, like.rows.of(0)
-    widest = max(1, _AT_ONCE * registers().bits // like.number.bits)
+    widest = _AT_ONCE * (registers().bits // like.number.bits) or 1
     tails = SMALL_PACKS if like.number.width == 1 else (1,)
     for pack in dict.fromkeys((widest, *(each for each in tails if each < widest))):
         writer = _Writer(like.context, like.builder, like.number.times(pack))

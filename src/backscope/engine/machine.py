@@ -18,9 +18,9 @@ from backscope.engine.specialising import kernel_for
 from backscope.engine.team import Team
 from backscope.methods.precisions import FLOAT64
 
-_SLICE = 5e7  # parameters times rows between returns to Python, where Ctrl-C is heard
+_SLICE = 3e8  # parameters times rows between returns to Python, where Ctrl-C is heard
 _ROW_COST, _STEP_COST = 100, 4  # beside that: as so many more parameters, and as so many more rows
-_FEWEST_CHUNKS = 4  # in a slice, so that it shows the pace of whole steps
+_WORTH_A_TEAM = 2e7  # parameters times rows: for less, starting threads would take too long
 
 Stops = Sequence[int] | Ints
 Kept = tuple[Values, Values]  # a record, and extremes
@@ -128,10 +128,8 @@ class Machine:
         kept = nothing if record is None else record, nothing if extremes is None else extremes
         self._clock[RECORDED] = 0
         plan, work = self.plan, partial(self._descend, stops, kept)
-        in_a_step = -(-plan.batch // plan.chunk)
-        chunks = int(_SLICE / (self._row_work * (min(plan.batch, plan.chunk) + _STEP_COST)))
-        chunks = max(chunks, min(in_a_step, _FEWEST_CHUNKS))
-        is_long = 2 * (stops[-1] - self.step) * in_a_step >= chunks
+        chunks = int(_SLICE / (self._row_work * (min(plan.batch, plan.chunk) + _STEP_COST))) + 1
+        is_long = (stops[-1] - self.step) * plan.batch * self._row_work >= _WORTH_A_TEAM
         with self._team.on_call() if plan.shared and is_long else nullcontext():
             while self._clock[RECORDED] < len(stops):
                 self._team.take_turn(work, self._clock, chunks, self._rows_done)

@@ -19,7 +19,9 @@ _SLOT_NUMBERS = 250_000  # in all the slots, unless one for each thread is more
 _WORTH_IT = 1.1  # times the pace of one thread
 _FADING = 0.95  # the pace alone is the best that was seen, less this much with each turn since
 _LONGEST_REST, _LONGER = 256, 4  # turns alone; each try of the team that fails makes a rest longer
-_TEAM_TURN = 4  # times as much work as a turn alone, since waking the threads takes time
+# A turn alone is this many times shorter, so that measuring its pace costs little. It still has
+# chunks enough to take in the update.
+_SHORT_TURN, _FEWEST_CHUNKS = 6, 4
 
 Work = Callable[[sharing.Place, Ints, int], None]  # a kernel, given a place, a clock and a budget
 _working = threading.Lock()  # one team at a time, since each would take all the cores
@@ -57,12 +59,13 @@ class Team:
         if self._pool is None:
             work(self.alone, clock, chunks)
             return
+        short = max(chunks // _SHORT_TURN, _FEWEST_CHUNKS)
         before, began = rows_done(), time.perf_counter()
         if self._rest:
-            work(self.alone, clock, chunks)
+            work(self.alone, clock, short)
         else:
-            self._together(self._pool, work, clock, -(-_TEAM_TURN * chunks // len(self._slots)))
-        if (rows := rows_done() - before) >= chunks * self._plan.chunk / 2:
+            self._together(self._pool, work, clock, -(-chunks // len(self._slots)))
+        if (rows := rows_done() - before) >= min(short, chunks) * self._plan.chunk / 2:
             self._judge(rows / (time.perf_counter() - began))
 
     def _together(self, pool: ThreadPoolExecutor, work: Work, clock: Ints, rounds: int) -> None:
