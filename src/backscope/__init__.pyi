@@ -38,9 +38,13 @@ from .teaching.worksheets.worksheet import worksheet as worksheet
 from .threshold.counting import threshold_functions as threshold_functions
 from .threshold.unit import perceptron as perceptron
 from .threshold.xor import xor as xor
+from .training.curvature import Curvature as Curvature
+from .training.curvature import curvature as curvature
 from .training.recording import Interrupted as Interrupted
 from .training.run import Run as Run
 from .training.script import script as script
+from .training.settling import Settled as Settled
+from .training.settling import settle as settle
 from .training.training import resume as resume
 from .training.training import train as train
 from .views.animation import animate as animate

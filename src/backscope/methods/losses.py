@@ -22,6 +22,7 @@ class Loss(Single, ABC):
     keras: ClassVar[tuple[str, ...]] = ()  # its functions in keras.losses
     in_words: ClassVar[str] = "loss({target}, {out})"  # as `cost`
     least_squares: ClassVar[bool] = False
+    kinked: ClassVar[bool] = False  # its slope jumps where the error is zero
     # It is for a sigmoid or softmax output, whose slope it cancels: `error` is then by the net.
     for_probabilities: ClassVar[bool] = False
     negligible: ClassVar[float] = 1e-7  # as a share of a constant answer's loss
@@ -74,7 +75,7 @@ class HalfSquared(Loss):
 
 
 class Absolute(Loss):
-    name, power = "absolute", 1
+    name, power, kinked = "absolute", 1, True
     error_in_words, torch = "sign({target} - {out})", ("L1Loss",)
     in_words, keras = "|{target} - {out}|", ("mean_absolute_error",)
 

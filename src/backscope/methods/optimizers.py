@@ -50,6 +50,10 @@ class Optimizer(Single, ABC):
     def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
         """The new weight, and then its new averages."""
 
+    def edge(self, momentum: float) -> float | None:
+        """The rate times the sharpness, above which its steps overshoot ever more, if any."""
+        return None
+
     def apply(
         self, weight: Number, pull: Number, free: Number, averages: Numbers, step: Step
     ) -> Numbers:
@@ -116,6 +120,9 @@ class Sgd(Optimizer):
     def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
         return (fma(step.rate, pull, weight),)
 
+    def edge(self, momentum: float) -> float:
+        return 2 * (1 + momentum)
+
 
 class Momentum(Sgd):
     averages, momentum = ("velocity",), True
@@ -139,6 +146,9 @@ class Nesterov(Momentum):
     def update(self, weight: Number, pull: Number, averages: Numbers, step: Step) -> Numbers:
         velocity = fma(step.momentum, averages[0], pull)
         return fma(step.rate, fma(step.momentum, velocity, pull), weight), velocity
+
+    def edge(self, momentum: float) -> float:
+        return super().edge(momentum) / (1 + 2 * momentum)
 
 
 class RmsProp(Optimizer):

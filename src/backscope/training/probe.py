@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from backscope.arrays import Floats
-from backscope.engine.machine import Machine
+from backscope.engine.machine import Crowd, Machine
 from backscope.engine.planning import DESCENT
 from backscope.methods.precisions import FLOAT64
 from backscope.training.rows import Rows
@@ -37,7 +37,7 @@ class Probe:
 
     def pulls(self, parameters: Floats, step: int) -> Floats:
         """Minus the gradient of the loss alone, on the batch and dropout that lead to `step`."""
-        machine = _pulling(self._task)
+        machine = pulling(self._task)
         machine.restore(step - 1, parameters)
         machine.advance([step])
         return machine.pulls
@@ -50,7 +50,7 @@ class Probe:
         task, shape = self._task, self._task.start.shape
         rows = task.training.thinned(int(np.clip(_GRADIENT_WORK // shape.count, *_GRADIENT_ROWS)))
         task = task.on(rows).changed(dropout=0.0)
-        machine, batches = _pulling(task), min(len(rows) // task.recipe.batch_size, _BATCHES)
+        machine, batches = pulling(task), min(len(rows) // task.recipe.batch_size, _BATCHES)
         squares = np.zeros((len(trace), len(shape.activations)))
         for total, parameters in zip(squares, trace, strict=True):
             for batch in range(batches):
@@ -66,7 +66,7 @@ class Probe:
         A row's mask is the same as that factor on the weights that leave each unit.
         """
         task, rows, shape = self._task, self._task.training, self._task.start.shape
-        machine = _pulling(task.changed(batch_size=1, shuffle=False, dropout=0.0))
+        machine = pulling(task.changed(batch_size=1, shuffle=False, dropout=0.0))
         total, factors = np.zeros(shape.count), np.ones(shape.count)
         outgoing = shape.split(factors)[0][1:]
         for row in range(len(rows)):
@@ -86,8 +86,8 @@ class Probe:
         return self._task.start.machine()
 
 
-def _pulling(task: Task) -> Machine:
+def pulling(task: Task, crowd: Crowd = ()) -> Machine:
     """It works out the gradient of the loss alone, and changes nothing."""
     task = task.changed(learning_rate=0.0)
     method = task.method._replace(optimizer=DESCENT, plain=False, fixed=(), l1=False)
-    return task.machine(method=method)
+    return task.machine(crowd, method)

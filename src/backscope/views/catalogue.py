@@ -25,6 +25,7 @@ def views_of(network: Network) -> dict[str, View]:
         "network": lambda frames: diagram(frames.network, frames.parameters),
         "loss": timelines.loss,
         "gradients": timelines.gradients,
+        "sharpness": timelines.sharpness,
         "weights": timelines.weights,
         "biases": timelines.biases,
         **({"origins": timelines.origins} if hinged else {}),

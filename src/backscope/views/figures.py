@@ -31,7 +31,7 @@ from backscope.views.style import PAPER, neuron_colours
 from backscope.views.sweeps import of_sweep
 
 _OVERVIEW = ("fit", "neurons", "loss", "network", "weights", "biases")
-_TIMELINES = ("loss", "gradients", "weights", "biases", "origins")
+_TIMELINES = ("loss", "gradients", "sharpness", "weights", "biases", "origins")
 
 
 @checks_keywords
@@ -51,9 +51,9 @@ def plot(
 ) -> Figure:
     """Draw `subject`: runs, a network, fitted line or sweep. `path` may end in .png, .svg or .pdf.
 
-    For a run, `view` is "fit", "neurons", "network", "loss", "gradients", "weights", "biases" or
-    "origins", or a list of them (by default, an overview), and `step` is the step to show (by
-    default, the last). "surface" is the error over two parameters `x` and `y`, such as
+    For a run, `view` is "fit", "neurons", "network", "loss", "gradients", "sharpness", "weights",
+    "biases" or "origins", or a list of them (by default, an overview), and `step` is the step to
+    show (by default, the last). "surface" is the error over two parameters `x` and `y`, such as
     "biases[0][1]".
 
     Several runs come in a list, or in a dict by their labels; their default view is "loss".

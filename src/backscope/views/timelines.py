@@ -1,4 +1,4 @@
-"""Values over the steps: the loss, gradients, weights, biases and origins."""
+"""Values over the steps: the loss, gradients, sharpness, weights, biases and origins."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from backscope.arrays import Floats, evenly_spaced
+from backscope.training.curvature import Curvature, on_enough_rows
 from backscope.training.probe import Probe
 from backscope.views.axes import log_axis, span, step_axis, step_place
 from backscope.views.curves import input_axis, neuron_names
@@ -16,6 +17,8 @@ from backscope.views.style import DEPTHS, FAINT, HELD_OUT, INK, blend, neuron_co
 
 _MOST_LINES, _MOST_NAMED = 60, 10
 _HIGHEST_LOSS = 100  # times the highest at a start; a run that diverges would flatten the others
+_HIGHEST_SHARPNESS = 3  # times the rate's limit, for the same reason
+_MOST_SHARPNESSES = 200  # steps at which it is measured
 
 
 def loss(frames: Frames) -> Panel:
@@ -59,6 +62,25 @@ def gradients(frames: Frames) -> Panel:
     lines = Lines(step_place(frames.steps), logs[order], colours, legend=names)
     axis = log_axis("gradient (root mean square)", logs)
     return _over_steps(frames, "The gradient, by layer", axis, lines)
+
+
+def sharpness(frames: Frames) -> Panel:
+    """The Hessian's largest eigenvalue, beside the level at which the rate overshoots."""
+    run, places = frames.run, evenly_spaced(len(frames.steps), _MOST_SHARPNESSES)
+    task, steps = on_enough_rows(run.task), frames.steps[places]
+    bent = [Curvature(task, int(frames.steps[at]), frames.parameters[at]) for at in places]
+    with np.errstate(all="ignore"):
+        values = np.array([each.sharpness for each in bent])
+    limits = np.array([each.stable_below for each in bent], float)
+    marks = [Lines(step_place(steps), values, INK, legend=["sharpness"])]
+    ceiling = np.inf
+    if np.isfinite(limits).any():
+        name = "the rate's limit" if run.recipe.momentum or run.recipe.weight_decay else "2 / rate"
+        marks.append(Lines(step_place(steps), limits, HELD_OUT, 1.5, dashed=True, legend=[name]))
+        ceiling = _HIGHEST_SHARPNESS * np.nanmin(limits)
+    shown = np.append(np.minimum(values, max(ceiling, values[0])), np.fmin.reduce(limits))
+    axis = span("sharpness (training units)", shown[np.isfinite(shown)], 0.0)
+    return _over_steps(frames, "The sharpness", axis, *marks)
 
 
 def on_one_scale(panels: list[Panel]) -> list[Panel]:

@@ -11,11 +11,13 @@ from backscope.doctor.examination import Examination
 from backscope.doctor.findings import Finding, percent
 from backscope.doctor.remedies import Remedy
 from backscope.doctor.thresholds import HALF, MOSTLY
+from backscope.training.curvature import Curvature, on_enough_rows
 from backscope.wording import number
 
 _LOWER = 3, 10, 30, 100, 300, *(10.0**power for power in range(3, 13))  # divisors of the rate
 _SURGE = 2, 0.3  # a loss over so many times its lowest yet, and so much of a constant's besides
 _FALL = 10  # times lower, by the end of the run, for a rate that is to fall
+_LOOKS = 5  # at the sharpness
 _RELAPSE = 3  # times its lowest loss, on which a run ends
 
 
@@ -51,14 +53,17 @@ class RateTooHigh(Check):
                 f"steps at lower rates take the training error to {percent(settled)}."
             )
             found = adding(sign, text, better_rate=better, settled_error=settled)
-            return replace(found, since=exam.level_since)
+            return replace(
+                _with_sharpness(exam, found, exam.case.run.steps), since=exam.level_since
+            )
         if not (exam.blown_up or (helps and (violent or _helps_from_other_starts(exam, better)))):
             return None
         text = f"At a rate of {number(rate)} the steps overshoot."
         if helps:
             text += f" {from_the_start(exam)}, {number(better)} gets the training error to "
             text += f"{percent(error)}."
-        return adding(sign, text, better_rate=better, better_error=error)
+        found = adding(sign, text, better_rate=better, better_error=error)
+        return _with_sharpness(exam, found, sign.since or 0)
 
     def remedies(self, exam: Examination, finding: Finding) -> Iterable[Remedy]:
         case, better = exam.case, finding.evidence["better_rate"]
@@ -68,6 +73,27 @@ class RateTooHigh(Check):
             name = f"let the rate fall, to half after {halving:,} steps"
             yield Remedy(name, {"halving": halving}, remedies.PENALTY)
         yield from (*remedies.adam(case), *remedies.scaled(case))
+
+
+def _with_sharpness(exam: Examination, found: Finding, step: int) -> Finding:
+    """At the start, or else on the way to `step`: the first place where the rate is too high for
+    the loss's curvature. An adaptive optimizer has no such limit.
+    """
+    run, recipe = exam.case.run, exam.case.task.recipe
+    edge = recipe.update_rule.edge(recipe.momentum)
+    if edge is None or len(set(recipe.layer_rates)) > 1:
+        return found
+    task = on_enough_rows(exam.case.task)
+    for at in np.unique(np.linspace(0, step, _LOOKS).astype(int)).tolist():
+        with np.errstate(all="ignore"):
+            bent = Curvature(task, at, run.at(at).parameters)
+            sharpness = bent.sharpness + recipe.weight_decay
+        if bent.stable_below is not None and bent.sharpness > bent.stable_below:
+            when = f"At step {at:,}" if at else "At the start" if exam.case.recorded else "Here"
+            highest = edge / sharpness
+            text = f"{when} the rate is above {number(edge)} / sharpness = {number(highest, 2)}."
+            return adding(found, text, sharpness=bent.sharpness, highest_stable_rate=highest)
+    return found
 
 
 def _best_lower_rate(exam: Examination) -> tuple[float, float]:
