@@ -169,6 +169,15 @@ def test_a_bad_link_says_why_and_a_click_on_the_map_opens_a_run(visit):
     page.mouse.click(*spot(frame, 0.51, 0.74))
     biases = np.array(setting(page, "start").split(","), float)[4:8]
     assert np.allclose(biases, [-0.002, -0.5, -2, -3], atol=0.12)
+    for _ in range(2):
+        with page.expect_response("**/map"):
+            page.click("#zoom-in")
+        expect(page.locator("#zoom-in")).to_be_enabled()
+    before = page.url
+    page.mouse.click(*spot(frame, 0.99, 0.5))
+    page.wait_for_url(lambda url: url != before)
+    zoomed = np.array(setting(page, "start").split(","), float)[4:8]
+    assert np.abs(zoomed - biases).max() == pytest.approx(0.5, abs=0.1)  # an eighth of the range
 
 
 @pytest.mark.parametrize(

@@ -68,8 +68,8 @@ def test_given_weights_stay_unless_varied():
     assert grid.run(0).loss == bs.train(GIVEN, CURVE, steps=9).loss != grid.run(1).loss
 
 
-def test_intervals_are_wilsons():
-    grid = bs.sweep(bs.hinge(1), CURVE, starts=40, steps=30, learning_rate=[0.1, 0.0], width=[1, 4])
+def test_intervals_of_independent_runs_are_wilsons():
+    grid = bs.sweep(bs.hinge(2), CURVE, starts=80, steps=30, learning_rate=[0.1, 0.05])
     bar = np.median(grid.losses)
     members, rates = grid.columns(bar), grid.rates("learning_rate", good_enough=bar)
     for row, rate in enumerate(rates["learning_rate"]):
@@ -98,7 +98,7 @@ def test_tables_read_back_exactly(tmp_path, monkeypatch):
         ({"vary": {"biases[0]": [1], "biases[0][1]": [2]}}, "overlaps"),
         ({"vary": {"biases[0][2]": [1]}, "width": [3, 2, 4]}, "There is no biases"),
         ({"vary": {"momentum": [0.1]}, "momentum": 0.5}, "given twice"),
-        ({"learning_rate": []}, "list of numbers"),
+        ({"learning_rate": []}, "must be a list"),
         ({"starts": 10**9}, "the limit is"),
         ({"executor": 4}, "must be a concurrent"),
     ],

@@ -14,6 +14,7 @@ LAYERS = 100
 PARAMETERS = 10_000_000
 FORMULA_LENGTH = 2_000
 MEMBERS = 100_000_000  # of one sweep
+RECORDED = 500_000_000  # numbers that it records: members times measures times steps
 RUN_FILE_BYTES = 8_000_000_000  # unpacked
 RUNS_IN_A_FIGURE = 10
 SHEET_LAYERS, SHEET_UNITS, SHEET_ROWS = 4, 5, 4  # of a worksheet's network and batch

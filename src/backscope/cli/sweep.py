@@ -6,7 +6,7 @@ import itertools
 import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -56,7 +56,7 @@ class Varying:
     samples: int | None = None
     "This many fresh samples of a formula, or resamples of a table."
     vary: Several = None
-    "Such as 'biases[0][1]=-4:0:64', learning-rate=0.001:1:7:log or width=2,4,8."
+    "Such as 'biases[0][1]=-4:0:64', learning-rate=0.001:1:7:log or optimizer=sgd,adam."
     keep_start: Flag = False
     "Keep an example's or run's own start, as varying one of its weights or --jitter does."
     jitter: float = 0.0
@@ -80,6 +80,8 @@ def sweep(
     formula: Formula = Formula(),
     net: Net = Net(),
     training: Compared = Compared(),
+    record: Several = None,
+    settle: Flag = False,
     good_enough: float | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -94,6 +96,11 @@ def sweep(
     ----------
     source
         A table; or an example's name or a saved run, which gives the data, network and training.
+    record
+        Measures to take on the way: loss, held_out_loss, accuracy, held_out_accuracy,
+        gradient_norm, distance or sharpness.
+    settle
+        Take each run on to the point that it is heading for, and judge it there.
     good_enough
         The loss that counts as success.
     workers
@@ -107,7 +114,7 @@ def sweep(
     svg
         Figures as SVG, not PNG.
     """
-    from backscope.sweeps.members import SETTINGS
+    from backscope.sweeps.axes import is_parameter
 
     if good_enough is not None:
         real("--good-enough", good_enough, 0)
@@ -115,7 +122,7 @@ def sweep(
         raise InputError("Give --out or --no-files, not both.")
     axes, options = varying.axes(), given(training)
     options |= {n: options[n][0] for n in COMPARED if len(options.get(n, ())) == 1}
-    weights_vary = bool(axes.keys() - set(SETTINGS))
+    weights_vary = any(map(is_parameter, axes))
     network: bs.Shape | bs.Network
     if (earlier := _earlier(source, columns, formula)) is None:
         data = data_from(source, columns, formula)
@@ -128,13 +135,16 @@ def sweep(
     starts = (1 if once else 256) if varying.starts is None else varying.starts
     if earlier and kept and starts > 1 and "shuffle" not in given(training):
         options["shuffle"] = True  # or the starts would all be one run
+    measures = [name.replace("-", "_") for name in record or ()]
     folder = (out or _new_folder(source)) if files else None
     with Output(json, source, net.start, data=data) as output:
-        tables = [output.file(folder / f"{name}.csv") for name in ("members", "rates") if folder]
+        names = "members", "rates", *["records"] * bool(measures)
+        tables = [output.file(folder / f"{name}.csv") for name in names if folder]
         try:
             with _cluster(scheduler) as executor, progress("Sweeping") as update:
                 grid = bs.sweep(
                     network, data, starts=starts, vary=axes, jitter=varying.jitter,
+                    record=measures, settle=settle,
                     workers=workers, executor=executor, progress=update,
                     path=folder and folder / "blocks", **options,
                 )  # fmt: skip
@@ -147,6 +157,8 @@ def sweep(
         if folder:
             found.to_csv(tables[0])
             grid.to_csv(tables[1], good_enough, rates=True)
+            if measures:
+                grid.to_csv(tables[2], records=True)
             _illustrate(output, found, folder, "svg" if svg else "png")
 
 
@@ -156,7 +168,7 @@ def _axis(text: str) -> tuple[str, Any]:
     name, _, values = text.partition("=")
     try:
         if ":" not in values:
-            return name.strip().replace("-", "_"), [float(value) for value in values.split(",")]
+            return name.strip().replace("-", "_"), list(map(_value, values.split(",")))
         low, high, count = values.removesuffix(":log").split(":")
         ends, size = (float(low), float(high)), whole("The count", int(count), 1, limits.MEMBERS)
         with np.errstate(all="raise"):
@@ -167,6 +179,15 @@ def _axis(text: str) -> tuple[str, Any]:
             "after it for positive values in equal ratios."
         ) from error
     return name.strip().replace("-", "_"), spaced
+
+
+def _value(text: str) -> float | bool | str:
+    """A word is left for the setting's own check."""
+    if not (word := text.strip()):
+        raise ValueError("A value is missing.")
+    with suppress(ValueError):
+        return int(word) if word.isdecimal() else float(word)
+    return {"true": True, "false": False}.get(word.lower(), word)
 
 
 def _earlier(
@@ -261,7 +282,7 @@ def _illustrate(output: Output, found: Endings, folder: Path, suffix: str) -> No
     """Each picture that the sweep allows, and a typical run of each ending."""
     from backscope.views.sweeps import views_of_sweep
 
-    for view in views_of_sweep(found.grid):
+    for view in (*views_of_sweep(found.grid), *found.grid.records):
         bs.plot(found, output.file(folder / f"{view}.{suffix}"), view=view)
     for group in found.groups:
         bs.save(found.grid.run(group.member), output.file(folder / f"member-{group.member}.npz"))

@@ -69,8 +69,8 @@ def in_words(standard: Standard, evidence: dict[str, float], own_rows: bool = Fa
         where = f"on {counted(held, 'held-out row')} "
     if "accuracy" in evidence:
         return (
-            f"{where}its accuracy is {evidence['accuracy']:.1%}, and its error is {share} that of "
-            "always guessing the classes' shares"
+            f"{where}its accuracy is {evidence['accuracy']:.1%}, and its error is {share} what "
+            "always guessing the classes' shares would get"
         )
     measure = "deviation" if yardstick.absolute else "variance"
     return f"{where}the error is {share} the targets' {measure}"

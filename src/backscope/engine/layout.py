@@ -76,7 +76,6 @@ class Plan(NamedTuple):
     settings_at: int
     target_at: int
     row_weights_at: int
-    totals_at: int  # each output's summed loss
     size: int
 
 

@@ -14,7 +14,7 @@ from backscope.engine.samples import Order, shuffle, spell_out_classes
 from backscope.engine.sharing import NO_PART, Place, first_part, next_part, seat_at, stretch
 from backscope.engine.softmax import find_surprises
 from backscope.engine.stages import Chunk, Tables, begin_batch, learn, update_stretch, weigh
-from backscope.engine.views import Memory, batch_view, layer_view, settings_view, totals_view
+from backscope.engine.views import Memory, batch_view, layer_view, settings_view
 
 Goal = tuple[Ints, Values, Values, int]  # stops, record, extremes and budget
 STEP, TAKEN, RECORDED = range(3)  # a clock holds the steps, the batch's rows and the stops done
@@ -133,12 +133,24 @@ def descend(
 
 
 @kernel
-def evaluate(plan_numbers: Ints, layers: Ints, numbers: Values, tables: Tables) -> None:
-    """Run every row forward, and add each output's loss to the totals if there are targets."""
-    plan, (x, y, row_weights) = plan_at(plan_numbers, 0), tables
-    memory = Memory(whole(numbers), whole(numbers))
+def evaluate(
+    plan_numbers: Ints, layers: Ints, numbers: Values, tables: Tables, trace: Values, totals: Values
+) -> None:
+    """Run every row forward, and if there are targets, add each output's loss to `totals[0]`.
+
+    Given a `trace`, do that with each of its rows of parameters, for each row of `totals`.
+    """
+    plan, memory = plan_at(plan_numbers, 0), Memory(whole(numbers), whole(numbers))
+    for index in range(len(totals)):
+        if len(trace):
+            _copy_state(whole(trace[index]), block(memory.shared, 0, plan.parameters, 1))
+        _add_losses(plan, layers, memory, tables, whole(totals[index]))
+
+
+@pasted
+def _add_losses(plan: Plan, layers: Ints, memory: Memory, tables: Tables, totals: Matrix) -> None:
+    x, y, row_weights = tables
     first_layer, last = layer_at(layers, 0), layer_at(layers, len(layers) - 1)
-    totals = totals_view(plan, last, memory.shared)
     for first in range(0, len(x), plan.chunk):
         samples = min(plan.chunk, len(x) - first)
         take_rows(whole(x), first, layer_view(first_layer, memory, samples).below)

@@ -62,7 +62,7 @@ class Machine:
             self.memory[layer.settings_at :][: len(own)].T[:] = own
         self._clock, self._awake = np.zeros(3, np.int64), list(range(groups))
         self.prepare(0)
-        self._nothing = (_as_numbers(np.empty((0, 0, lanes))),) * 2  # to keep
+        self._nothing = _as_numbers(np.empty((0, 0, lanes)))
         self._row_work = (self.plan.parameters + _ROW_COST) * groups * max(1, lanes // 2)
 
     @property
@@ -124,10 +124,9 @@ class Machine:
         stops = np.array(stops, np.int64)
         if stops[0] < self.step or (stops[1:] <= stops[:-1]).any():
             raise ValueError("The stops must rise, from the present step on.")
-        nothing = self._nothing[0]
-        kept = nothing if record is None else record, nothing if extremes is None else extremes
+        record, extremes = (self._nothing if e is None else e for e in (record, extremes))
         self._clock[RECORDED] = 0
-        plan, work = self.plan, partial(self._descend, stops, kept)
+        plan, work = self.plan, partial(self._descend, stops, (record, extremes))
         chunks = int(_SLICE / (self._row_work * (min(plan.batch, plan.chunk) + _STEP_COST))) + 1
         is_long = (stops[-1] - self.step) * plan.batch * self._row_work >= _WORTH_A_TEAM
         with self._team.on_call() if plan.shared and is_long else nullcontext():
@@ -135,40 +134,62 @@ class Machine:
                 self._team.take_turn(work, self._clock, chunks, self._rows_done)
                 yield
 
+    def states_at(self, stops: Stops) -> Floats:
+        """Train on, and return the state at each of the rising `stops`."""
+        groups, lanes = self.crowd or (1, 1)
+        stored = np.empty((groups, len(stops), self.plan.state, lanes))
+        self.advance(stops, _as_numbers(stored) if self.crowd else stored[0, ..., 0])
+        return self._by_member(stored)
+
+    def twin(self) -> "Machine":
+        """Another machine with the same members and rows, and a memory of its own."""
+        twin = Machine(self._wiring, self._method, self.crowd)
+        twin.memory[:], twin._clock[:] = self.memory, self._clock
+        twin._rows, twin._orders, twin._kernel = self._rows, self._orders, self._kernel
+        return twin
+
     def total_losses(self, x: Floats, y: Floats, weights: Floats | None) -> Floats:
         """Each output's loss, summed over the rows."""
-        if self._method.precision is not FLOAT64:
-            return self._in_float64().total_losses(x, y, weights)
-        totals = self.memory[self.plan.totals_at :][: self.layers[-1].units]
-        totals[:] = 0.0
-        tables = _readable(x), _readable(y), _readable(weights)
-        rows = (int(_SLICE / self._row_work) // self.plan.chunk + 1) * self.plan.chunk
-        for first in range(0, len(x), rows):
-            self._evaluate(*(table[first : first + rows] for table in tables))
-        return totals
+        return np.asarray(self._in_float64()._totals(None, x, y, weights)[0])
 
     def total_losses_of(
         self, trace: Floats, x: Floats, y: Floats, weights: Floats | None
     ) -> Floats:
         """`total_losses` for each row of parameters in `trace`. Its own are left as they were."""
-        own, totals = self.parameters.copy(), np.empty((len(trace), self.layers[-1].units))
-        for at, parameters in enumerate(trace):
-            self.parameters[:] = parameters
-            totals[at] = self.total_losses(x, y, weights)
-        self.parameters[:] = own
-        return totals
+        self._measuring._awake, at_once = self._awake, int(_SLICE / self._row_work / len(x)) + 1
+        parts = (trace[first : first + at_once] for first in range(0, len(trace), at_once))
+        return np.concatenate([self._measuring._totals(part, x, y, weights) for part in parts])
+
+    def _totals(self, trace: Floats | None, x: Floats, y: Floats, weights: Floats | None) -> Floats:
+        (groups, lanes), traces = self.crowd or (1, 1), [self._nothing] * len(self._numbers)
+        if trace is not None:
+            stored = np.moveaxis(trace.reshape(*trace.shape[:2], groups, lanes), 2, 0)
+            traces = list(_as_numbers(np.array(stored, float, order="C")))
+        totals = np.zeros((groups, len(traces[0]) or 1, self.layers[-1].units, lanes))
+        tables, sums = (_readable(x), _readable(y), _readable(weights)), _as_numbers(totals)
+        rows = (int(_SLICE / self._row_work) // self.plan.chunk + 1) * self.plan.chunk
+        for first in range(0, len(x), rows):
+            x, y, weights = (table[first : first + rows] for table in tables)
+            for at in self._awake:
+                evaluate(*self._tables, self._numbers[at], (x, y, weights), traces[at], sums[at])
+        return self._by_member(totals)
+
+    def _by_member(self, stored: Floats) -> Floats:
+        """From (groups, ..., lanes) to the crowd's axes at the end."""
+        return np.moveaxis(stored, 0, -2) if self.crowd else stored[0, ..., 0]
 
     def forward(self, x: Floats, layers: Sequence[int], field: str = "out") -> list[Floats]:
         """One field of `Signals` for each of `layers`, on all the rows."""
-        if self._method.precision is not FLOAT64:
-            return self._in_float64().forward(x, layers, field)
-        x = _readable(x)
+        x, exact = _readable(x), self._in_float64()
         values = [np.empty((len(x), self.layers[i].units, *self.crowd)) for i in layers]
+        no_totals = exact._nothing.reshape(1, 0)
         for first in range(0, len(x), self.plan.chunk):
             rows = x[first : first + self.plan.chunk]
-            self._evaluate(rows, _NO_ROWS, _NO_ROWS)
+            for at in self._awake:
+                tables = rows, _NO_ROWS, _NO_ROWS
+                evaluate(*exact._tables, exact._numbers[at], tables, self._nothing, no_totals)
             for index, value in zip(layers, values, strict=True):
-                value[first : first + len(rows)] = self._read(index, field, len(rows))
+                value[first : first + len(rows)] = exact._read(index, field, len(rows))
         return values
 
     def watch_step(self) -> tuple[Ints, list[Signals]]:
@@ -177,7 +198,7 @@ class Machine:
         layers, chunks = range(len(self.layers)), []
         self._clock[RECORDED] = 0
         for taken in batch[:: self.plan.chunk]:
-            self._descend(stops, self._nothing, self._team.alone, self._clock, 1)
+            self._descend(stops, (self._nothing,) * 2, self._team.alone, self._clock, 1)
             samples = min(self.plan.chunk, batch.stop - taken)
             chunks.append(
                 [
@@ -202,15 +223,12 @@ class Machine:
         return laps * len(self._rows[0]) + self._batch().start + int(self._clock[TAKEN])
 
     def _descend(self, stops: Ints, kept: Kept, place: Place, clock: Ints, budget: int) -> None:
-        goal = stops, *kept, budget
+        record, extremes = kept
         for group in self._awake:
+            goal = stops, record[group] if record.ndim > 2 else record, extremes, budget
             own = clock if group == self._awake[-1] else clock.copy()
             numbers, order = self._numbers[group], self._orders[group]
             self._kernel(*self._tables, numbers, self._rows, order, own, goal, place)
-
-    def _evaluate(self, x: Floats, y: Floats, weights: Floats) -> None:
-        for group in self._awake:
-            evaluate(*self._tables, self._numbers[group], (x, y, weights))
 
     @cached_property
     def _team(self) -> Team:
@@ -222,6 +240,8 @@ class Machine:
         return Machine(self._wiring, method, self.crowd)
 
     def _in_float64(self) -> "Machine":
+        if self._method.precision is FLOAT64:
+            return self
         self._measuring.parameters[:], self._measuring._awake = self.parameters, self._awake
         return self._measuring
 

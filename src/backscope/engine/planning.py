@@ -190,7 +190,6 @@ def laid_out(wiring: Wiring, method: Method) -> tuple[Plan, tuple[Layer, ...], t
         settings_at=settings_at,
         target_at=take(sizes[-1] * chunk),
         row_weights_at=take(chunk),
-        totals_at=take(sizes[-1]),
         size=take.size,
     )
     plan = Plan(*map(int, plan))

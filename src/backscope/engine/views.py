@@ -139,9 +139,3 @@ def batch_view(plan: Plan, output: Layer, memory: Memory, samples: int) -> tuple
     """The targets as (outputs, samples), and the rows' weights as (1, samples)."""
     target = block(memory.own, plan.target_at, output.units, samples)
     return target, block(memory.own, plan.row_weights_at, 1, samples)
-
-
-@inlined
-def totals_view(plan: Plan, output: Layer, memory: Matrix) -> Matrix:
-    """Each output's summed loss."""
-    return block(memory, plan.totals_at, output.units, 1)

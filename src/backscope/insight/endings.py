@@ -1,6 +1,6 @@
 """`endings`: a sweep's members, grouped by the function that they reached, and put in words."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +12,8 @@ from backscope.errors import InputError, checks_keywords, extra
 from backscope.files import PathLike
 from backscope.insight.naming import place
 from backscope.insight.neuron_stats import NeuronStats
-from backscope.sweeps.grid import ALL, Grid, wilson, write_csv
-from backscope.sweeps.success import slack_of
+from backscope.sweeps.grid import ALL, Grid, intervals_in_words, write_csv
+from backscope.sweeps.success import PROBLEMS, slack_of
 from backscope.training.cost import step_work
 from backscope.training.descent import Descent
 from backscope.training.run import Run
@@ -26,8 +26,17 @@ _MOST_GROUPS, _SAMPLE, _CHUNK = 6, 1_000, 10_000
 _LOOKED_AT, _REPLAY_WORK = 9, 3e8  # a group's members that are replayed, if that is cheap
 _MOST_PACED, _PACE_WORK = 2_000, 1e10  # and those that are each looked at half-way
 _IMPROVING = 0.7  # of the loss half-way
-_ORDINALS = "second", "third", "fourth", "fifth", "sixth"
+_SEEN_INPUTS = 2  # with more, nobody could tell one good fit from another in a picture
+_HEADING = {
+    "minimum": "heading for a minimum",
+    "flat minimum": "heading for a flat minimum",
+    "saddle": "heading for a saddle",
+    "runaway": "with weights running away",
+    "not settled": "still improving",
+}
 _COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+_Group = tuple[str, str, Ints]  # its kind, words and members
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,7 @@ class Ending:
     words: str  # such as "end with two neurons merged at 0"
     runs: int
     share: float
-    low: float  # the share's 95% interval
+    low: float  # the share's 95% interval; NaN where nothing was sampled
     high: float
     median_loss: float
     member: int  # a typical one, for `grid.run`
@@ -80,20 +89,18 @@ class Endings(Printable):
         return extra("pandas", "pandas").DataFrame(self.columns())
 
     def to_csv(self, path: PathLike) -> None:
-        write_csv(map(self.columns, self.grid.parts()), path, self.grid.members.data)
+        write_csv(map(self.columns, self.grid.parts()), path, self.grid.members)
 
     def table(self) -> Table:
-        rows = [
-            [
-                str(g),
-                f"{g.runs:,}",
-                f"{g.low:.1%} to {g.high:.1%}",
-                number(g.median_loss),
-                str(g.member),
-            ]
-            for g in self.groups
-        ]
-        return Table(["ending", "runs", "95% interval", "median loss", "member"], rows)
+        groups = self.groups
+        columns = {
+            "ending": list(map(str, groups)),
+            "runs": [f"{each.runs:,}" for each in groups],
+            **intervals_in_words((each.low for each in groups), (each.high for each in groups)),
+            "median loss": [number(each.median_loss) for each in groups],
+            "member": [str(each.member) for each in groups],
+        }
+        return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
     def blocks(self) -> list[str | Table]:
         return [f"Of {counted(len(self.grid), 'run')}, {self.summary}", self.table()]
@@ -113,33 +120,44 @@ def endings(grid: Grid, good_enough: float | None = None) -> Endings:
     """
     if not isinstance(grid, Grid):
         raise InputError(f"Endings are those of a sweep, not of a {type(grid).__name__}.")
-    answers, won, sound = grid.summary["answers"], grid.succeeded(good_enough), grid.losses < np.inf
-    optimal = np.zeros_like(won) if grid.near_optimum is None else grid.within(grid.near_optimum)
-    found: list[tuple[str, str, Ints]] = []
-    goal, (alike, rest) = _goal(grid, good_enough), _clusters(answers, won, _SAME_SUCCESS)
-    for index, members in enumerate([*alike, rest]):
-        way = " by other functions" if members is rest else " by another function"
-        found.append(("success", goal + way * (index > 0), members))
-    scattered = []
+    won, sound = grid.succeeded(good_enough), grid.losses < np.inf
+    found = [*_successes(grid, won, good_enough), *_failures(grid, ~won & sound)]
+    labels, groups = np.zeros(len(grid), np.uint8), list[Ending]()
+    for kind, words, members in [*found, ("diverged", "diverge", np.flatnonzero(~sound))]:
+        if runs := len(members):
+            labels[members], typical = len(groups), _spread(grid, members, 1)[0]
+            hits = np.isin(np.arange(len(grid)), members, kind="table")
+            low, high = (float(end[0]) for end in grid.interval(hits))
+            loss = float(grid.judged_losses[typical])
+            groups.append(Ending(kind, words, runs, runs / len(grid), low, high, loss, typical))
+    return Endings(grid, tuple(groups), sealed(labels), good_enough)
+
+
+def _successes(grid: Grid, won: Flags, good_enough: float | None) -> list[_Group]:
+    goal, members = _goal(grid, good_enough), np.flatnonzero(won)
+    if grid.members.net.sizes[0] > _SEEN_INPUTS:
+        return [("success", goal, members)]
+    commonest = next(iter(_clusters(grid.summary["answers"], won, _SAME_SUCCESS)[0]), members)
+    others = np.setdiff1d(members, commonest, assume_unique=True)
+    return [("success", goal, commonest), ("success", f"{goal} by another function", others)]
+
+
+def _failures(grid: Grid, failed: Flags) -> list[_Group]:
+    """Those that the same words fit are one ending, and those that no words fit come last."""
+    optimal = np.zeros_like(failed) if grid.near_optimum is None else grid.within(grid.near_optimum)
+    by_words: defaultdict[str, list[Ints]] = defaultdict(list)
     # A narrow network's own optimum is not a success, but it is not a wasted neuron either.
-    for chosen, at_best in (~won & optimal, True), (~won & ~optimal & sound, False):
-        alike, rest = _clusters(answers, chosen, _SAME_SUCCESS if at_best else _SAME_FAILURE)
+    for chosen, at_best in (failed & optimal, True), (failed & ~optimal, False):
+        radius = _SAME_SUCCESS if at_best else _SAME_FAILURE
+        alike, rest = _clusters(grid.summary["answers"], chosen, radius)
         for cluster in alike:
             for members, pace in [(cluster, "")] if at_best else _by_pace(grid, cluster):
-                found.append(("short", _worded(grid, members, at_best, pace), members))
-        scattered.append(rest)
-    found.sort(key=lambda group: (group[0] != "success", -len(group[2]) * (group[0] == "short")))
-    found.append(("scattered", "fail in other ways, each of them rare", np.concatenate(scattered)))
-    found.append(("diverged", "diverge", np.flatnonzero(~sound)))
-    labels, groups = np.zeros(len(grid), np.uint8), list[Ending]()
-    for kind, words, members in filter(lambda group: len(group[2]), found):
-        labels[members], runs, typical = len(groups), len(members), _spread(grid, members, 1)[0]
-        low, high = map(float, wilson(runs, len(grid)))
-        loss = float(grid.losses[typical])
-        if before := sum(group.words.partition(" (in ")[0] == words for group in groups):
-            words += f" (in a {_ORDINALS[before - 1]} way)"
-        groups.append(Ending(kind, words, runs, runs / len(grid), low, high, loss, typical))
-    return Endings(grid, tuple(groups), sealed(labels), good_enough)
+                by_words[_worded(grid, members, at_best, pace)].append(members)
+        by_words[""].append(rest)
+    rest = np.concatenate(by_words.pop(""))
+    told = [("short", words, np.concatenate(parts)) for words, parts in by_words.items()]
+    told.sort(key=lambda group: -len(group[2]))
+    return [*told, ("scattered", "fall short" + " in other ways" * bool(told), rest)]
 
 
 def share_in_words(share: float) -> str:
@@ -152,6 +170,8 @@ def share_in_words(share: float) -> str:
 def _clusters(answers: Values, chosen: Flags, radius: float) -> tuple[list[Ints], Ints]:
     """The members around each of the most crowded functions, and those that are left."""
     members = np.flatnonzero(chosen)
+    if not answers.size:  # their functions cannot be compared
+        return [], members
     drawn = members[fixed_sample(len(members), _SAMPLE)]
     near, centres = _distances(answers[drawn], answers[drawn]) < radius, list[int]()
     while len(centres) < _MOST_GROUPS and near.any():
@@ -184,11 +204,13 @@ def _spread(grid: Grid, members: Ints, count: int) -> list[int]:
 
 def _goal(grid: Grid, good_enough: float | None) -> str:
     task = grid.members.family(0)
+    if good_enough is None and grid.axes.keys() & PROBLEMS:
+        return "succeed"
     if (limit := task.recipe.until if good_enough is None else good_enough) is not None:
         return f"reach a loss of {number(limit)}"
     if grid.near_optimum is not None:
         return "reach the optimum"
-    if grid.losses.min() <= slack_of(task):
+    if grid.judged_losses.min() <= slack_of(task):
         return "fit the data"
     return "come close to the lowest loss found"
 
@@ -200,6 +222,9 @@ def _by_pace(grid: Grid, members: Ints) -> list[tuple[Ints, str]]:
         halfway = Descent(grid.members.task(member)).advance(int(steps[member]) // 2)
         return bool(grid.losses[member] < _IMPROVING * halfway.loss())
 
+    if grid.kinds is not None:
+        kinds = grid.kinds[members]
+        return [(members[kinds == kind], _HEADING[kind]) for kind in dict.fromkeys(kinds)]
     steps = grid.summary["steps"]
     work = step_work(grid.members.task(int(members[0]))) * (steps[members].max() / 2 + 1)
     tried = _spread(grid, members, int(np.clip(_REPLAY_WORK / work, 1, _LOOKED_AT)))
@@ -213,7 +238,7 @@ def _by_pace(grid: Grid, members: Ints) -> list[tuple[Ints, str]]:
 
 
 def _worded(grid: Grid, members: Ints, at_best: bool, pace: str) -> str:
-    """What most of a few replayed members have in common."""
+    """What most of a few replayed members have in common, if anything."""
     if at_best:
         widths = np.unique(grid.members.settings(members).get("width", grid.members.net.sizes[1]))
         size = " or ".join(map(str, widths))
@@ -234,7 +259,8 @@ def _worded(grid: Grid, members: Ints, at_best: bool, pace: str) -> str:
         state = f"{'with' if all(found) else 'mostly with'} {either}"
     else:
         state = ""
-    return "end " + ", ".join(filter(None, [pace, state, _miss(typical, bool(shared))]))
+    told = ", ".join(filter(None, [pace, state, _miss(typical, bool(shared))]))
+    return told and f"end {told}"
 
 
 def _commonest(phrases: list[str], otherwise: str) -> str:
@@ -274,7 +300,7 @@ def _miss(run: Run, explained: bool) -> str:
             )
         return "wrong at " + listed((f"({', '.join(map(number, row))})" for row in rows), 4)
     if explained or data.inputs.shape[1] > 1:
-        return "" if explained else f"at a loss near {number(run.loss, 2)}"
+        return ""
     where = f"{data.x_names[0]} = {_place(run, data.inputs[misses.argmax(), 0])}"
     return f"missing the target by {number(misses.max(), 2)} near {where}"
 

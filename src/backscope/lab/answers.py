@@ -2,7 +2,7 @@
 
 import functools
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -100,9 +100,10 @@ def python(address: str) -> Json:
     return {"python": code}
 
 
-def basin_map(address: str, across: str, upward: str) -> Json:
-    found = basins.swept(training_address(parsed(address)), across, upward)[1]
-    return {"basins": encoded(found.panel), "endings": encoded(found.key)}
+def basin_map(address: str, across: str, upward: str, zoom: Sequence[float] = ()) -> Json:
+    part = basins.Zoom.of(zoom)
+    found = basins.swept(training_address(parsed(address)), across, upward, part)[1]
+    return {"basins": encoded(found.panel), "endings": encoded(found.key), "zoom": list(part)}
 
 
 def download(address: str, name: str) -> bytes:

@@ -105,12 +105,19 @@ def swap(settings: Settings) -> Edited:
     return _opened(pin(settings)[0], parsed(settings["pinned"])), ""
 
 
-def visit(settings: Settings, mapped: str, across: str, upward: str, x: float, y: float) -> Edited:
+def visit(
+    settings: Settings,
+    mapped: str,
+    across: str,
+    upward: str,
+    x: float,
+    y: float,
+    zoom: Sequence[float] = (),
+) -> Edited:
     """The run at (x, y) on a basin map that was made for the address `mapped`."""
-    grid, basin = basins.swept(mapped, across, upward)
-    return _opened(
-        settings, describing(grid.members.task(basin.member_at(x, y)), parsed(mapped))
-    ), ""
+    grid, basin = basins.swept(mapped, across, upward, basins.Zoom.of(zoom))
+    task = grid.members.task(basin.member_at(x, y))
+    return _opened(settings, describing(task, parsed(mapped))), ""
 
 
 EDITS: dict[str, Callable[..., Edited]] = {

@@ -8,7 +8,7 @@ import numpy as np
 from backscope.arrays import Floats
 from backscope.errors import InputError, checks_keywords, one_of, real, whole
 from backscope.methods.activations import Activation, Linear, Relu, as_activation
-from backscope.network.initializers import LIBRARIES
+from backscope.network.initializers import LIBRARIES, SIZED
 from backscope.network.network import Network
 from backscope.network.scaling import Scaling
 from backscope.network.shape import Shape
@@ -178,7 +178,7 @@ def _activations(
 
 
 def _init(init: str | None, size: float | None) -> tuple[str | None, float | None]:
-    if size is not None and init not in ("normal", "uniform"):
+    if size is not None and init not in SIZED:
         raise InputError(f'init_size goes with init "normal" or "uniform", not with {init!r}.')
     return (
         None if init is None else one_of("init", init, INITS),

@@ -6,6 +6,7 @@ from backscope.arrays import Floats
 from backscope.network.shape import Shape
 
 LIBRARIES = "pytorch", "scikit-learn"  # these draw a layer's biases as they draw its weights
+SIZED = "normal", "uniform"  # these take an `init_size`
 
 
 def draw_parameters(shape: Shape, x: Floats, rng: np.random.Generator, count: int) -> Floats:

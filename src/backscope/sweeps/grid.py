@@ -1,29 +1,32 @@
 """The result of a sweep."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from backscope.arrays import Flags, Floats, Values, sealed
-from backscope.data.dataset import Data
+from backscope.arrays import Flags, Floats, Ints, Values, sealed
 from backscope.data.guarding import check_not_the_data
 from backscope.errors import InputError, extra, one_of, real, whole
 from backscope.files import PathLike, replacing
 from backscope.forking import with_working_polars
+from backscope.sweeps.axes import SAMPLED
+from backscope.sweeps.intervals import interval
+from backscope.sweeps.measures import Asked
 from backscope.sweeps.members import Members
-from backscope.sweeps.success import near_optimum, noiseless, slack_of
+from backscope.sweeps.success import near_optimum, usual_goals
 from backscope.training.recording import run_task
 from backscope.training.run import Run
+from backscope.training.settling import KINDS
 from backscope.training.stopping import ENDINGS
 from backscope.wording import Printable, Table, counted, number
 
-_Z = 1.959964  # of a 95% interval
 _CSV_ROWS = 50_000  # written at a time
 _ENDINGS = np.array(ENDINGS, object)
+_KINDS = np.array([*KINDS, "diverged"], object)  # the last is for NO_KIND
 ALL = slice(None)
 
 
@@ -35,7 +38,10 @@ class Grid(Printable):
     losses, ended: each member's final loss, and why it ended.
     best: the member with the lowest loss. `run(member)` trains any of them again, with a record.
     good_enough: the loss that counts as success in `rates()`.
-    members, summary: all that decides each member, and a row of its results.
+    records, record_steps: each measure by name, as (members, steps); and those steps. A member
+        that has ended keeps its last value.
+    settled_losses, kinds: with `settle`, the loss where each member settles, and the kind of point.
+    members, summary, asked: all that decides each member, a row of its results, and the measures.
 
     >>> import backscope as bs
     >>> grid = bs.sweep(bs.hinge(2), bs.sample("x^2"), starts=8, steps=500)
@@ -45,6 +51,7 @@ class Grid(Printable):
 
     members: Members
     summary: Values
+    asked: Asked
 
     def __post_init__(self) -> None:
         sealed(self.summary)
@@ -71,6 +78,47 @@ class Grid(Printable):
         return _ENDINGS.take(self.summary["ending"])
 
     @property
+    def settled_losses(self) -> Floats | None:
+        return self.summary["settled_loss"] if self.asked.settles else None
+
+    @property
+    def kinds(self) -> Values | None:
+        return _KINDS.take(self.summary["kind"]) if self.asked.settles else None
+
+    @property
+    def judged_losses(self) -> Floats:
+        """Those that success goes by."""
+        return self.losses if self.settled_losses is None else self.settled_losses
+
+    @cached_property
+    def record_steps(self) -> Ints:
+        """Up to the step at which the last member ended."""
+        steps, last = self.asked.steps, self.summary["steps"].max()
+        return sealed(np.asarray(np.minimum(steps[: np.searchsorted(steps, last) + 1], last)))
+
+    @property
+    def records(self) -> dict[str, Floats]:
+        kept = self.summary["records"][..., : len(self.record_steps)]
+        return dict(zip(self.asked.measures, kept.swapaxes(0, 1), strict=True))
+
+    @property
+    def has_goal(self) -> bool:
+        return "until" in self.members.options or "until" in self.axes
+
+    def finals(self) -> dict[str, Values]:
+        """All that is known of each member at its end, by name."""
+        held = self.members.options.get("held_out") or "held_out" in self.axes
+        names = "loss", *["held_out_loss"] * bool(held), *["settled_loss"] * self.asked.settles
+        recorded = {name: values[:, -1] for name, values in self.records.items()}
+        return {name: self.summary[name] for name in (*names, "steps")} | recorded
+
+    def final(self, name: str) -> Floats:
+        """One of `finals`. The steps of a member that never reached its `until` are infinite."""
+        values = self.finals()[one_of("measure of this sweep", name, self.finals())]
+        missed = self.summary["ending"] != ENDINGS.index("converged")
+        return np.where(missed & (name == "steps" and self.has_goal), np.inf, values)
+
+    @property
     def best(self) -> int:
         return int(self.losses.argmin())
 
@@ -86,25 +134,21 @@ class Grid(Printable):
 
     @cached_property
     def good_enough(self) -> float | Floats:
-        """The loss that counts as success. An array where each data sample has its own.
+        """The loss that counts as success. An array where each sample or problem has its own.
 
         It is `until`; or a little above the optimum of the widest hinge network; or else 1% of a
         constant answer's loss, above zero for data without noise and above the best member for
         other data.
         """
-        task, names = self.members.family(0), list(self.axes)
-        if task.recipe.until is not None:
-            return float(task.recipe.until)
-        if (bars := self.near_optimum) is None:
-            floor = 0.0 if noiseless(self.members.data) else float(self.losses.min())
-            return min(floor, task.constant_loss / 2) + slack_of(task)
-        if "width" in names:
-            bars = bars.take([self.axes["width"].argmax()], names.index("width"))
+        if self.has_goal or (bars := self.near_optimum) is None:
+            bars = usual_goals(self.members, self.judged_losses)
+        elif "width" in self.axes:
+            bars = bars.take([self.axes["width"].argmax()], list(self.axes).index("width"))
         return float(bars.item()) if bars.size == 1 else bars
 
     def within(self, bars: float | Floats) -> Flags:
         """Whose loss is at most `bars`, which broadcasts to `dimensions`."""
-        return (self.losses.reshape(self.dimensions) <= bars).ravel()
+        return (self.judged_losses.reshape(self.dimensions) <= bars).ravel()
 
     def succeeded(self, good_enough: float | None = None) -> Flags:
         if good_enough is None:
@@ -112,102 +156,149 @@ class Grid(Printable):
         return self.within(real("good_enough", good_enough, 0))
 
     def columns(self, good_enough: float | None = None, part: slice = ALL) -> dict[str, Values]:
-        """One row a member: its settings and how it ended."""
+        """One row a member: its settings and how it ended. A varied `loss` is `loss_setting`."""
         members, summary = np.arange(*part.indices(len(self))), self.summary[part]
-        held = ["held_out_loss"] if self.members.options.get("held_out") else []
+        kinds = {"kind": _KINDS.take(summary["kind"])} if self.asked.settles else {}
         return {
-            "member": members,
-            **self.members.settings(members),
-            **{name: summary[name] for name in ("loss", *held, "steps")},
+            **self._who(members),
+            **{name: values[part] for name, values in self.finals().items()},
             "ended": _ENDINGS.take(summary["ending"]),
+            **kinds,
             "success": self.succeeded(good_enough)[part],
         }
 
-    def rates(self, *by: str, good_enough: float | None = None) -> dict[str, Values]:
-        """The success rate, with its 95% Wilson interval, for each value of the settings `by`.
+    def record_columns(self, part: slice = ALL) -> dict[str, Values]:
+        """One row for each member and recorded step."""
+        if not self.records:
+            raise InputError("The sweep recorded nothing; give it record, such as ['loss'].")
+        members, steps = np.arange(*part.indices(len(self))), self.record_steps
+        who = {name: values.repeat(len(steps)) for name, values in self._who(members).items()}
+        measured = {name: values[part].ravel() for name, values in self.records.items()}
+        return {**who, "step": np.tile(steps, len(members)), **measured}
 
-        By default those are all but the start and the data sample.
-        """
+    def _who(self, members: Ints) -> dict[str, Values]:
+        settings = self.members.settings(members).items()
+        return {"member": members} | {
+            f"{name}_setting" if name in ("loss", "steps") else name: each
+            for name, each in settings
+        }
+
+    def grouped(self, values: Values, by: Sequence[str]) -> Values:
+        """Each member's `values` as (combinations of the settings `by`, their members, ...)."""
+        cube = self._cube(values, by)
+        return cube.reshape(len(cube), -1, *values.shape[1:])
+
+    def _cube(self, values: Values, by: Sequence[str]) -> Values:
+        """The same, with an axis for each of the other settings."""
         names = list(self.axes)
-        by = by or tuple(name for name in names if name not in ("start", "sample"))
         places = [names.index(one_of("varied setting", name, names)) for name in by]
         if len(set(by)) < len(by):
             raise InputError(f"Name each setting once, not {', '.join(by)}.")
-        cells = math.prod(self.dimensions[place] for place in places)
+        cube = np.moveaxis(
+            values.reshape(*self.dimensions, *values.shape[1:]), places, range(len(by))
+        )
+        return cube.reshape(-1, *cube.shape[len(by) :])
 
-        def grouped(values: Values) -> Values:
-            cube = np.moveaxis(values.reshape(self.dimensions), places, range(len(by)))
-            return cube.reshape(cells, -1)
+    def interval(self, hits: Flags, by: Sequence[str] = ()) -> tuple[Floats, Floats]:
+        """Of the share of members that are `hits`, for each combination of the settings `by`."""
+        pooled, sampled = [name for name in self.axes if name not in by], self.members.sampled
+        places = [place for place, name in enumerate(pooled, 1) if name in sampled]
+        return interval(self._cube(hits, by), places)
 
-        wins, runs = grouped(self.succeeded(good_enough)).sum(axis=1), len(self) // cells
+    def rates(self, *by: str, good_enough: float | None = None) -> dict[str, Values]:
+        """The success rate, with its 95% interval, for each value of the settings `by`.
+
+        By default those are all but the start, the data sample and the seeds. Where the members
+        do not differ by chance there is no interval, and its ends are NaN.
+        """
+        return self._rates(by or [n for n in self.axes if n not in SAMPLED], good_enough)
+
+    def _rates(self, by: Sequence[str], good_enough: float | None) -> dict[str, Values]:
+        succeeded = self.succeeded(good_enough)
+        wins, (low, high) = self.grouped(succeeded, by), self.interval(succeeded, by)
         values = np.meshgrid(*(self.axes[name] for name in by), indexing="ij")
-        low, high = wilson(wins, runs)
+        losses = self.grouped(self.judged_losses, by)
         return {
             **{name: column.ravel() for name, column in zip(by, values, strict=True)},
-            "runs": np.full(cells, runs),
-            "success_rate": wins / runs,
+            "runs": np.full(len(wins), wins.shape[1]),
+            "success_rate": wins.mean(axis=1),
             "low": low,
             "high": high,
-            "median_loss": np.quantile(grouped(self.losses), 0.5, axis=1, method="lower"),
+            "median_loss": np.quantile(losses, 0.5, axis=1, method="lower"),
         }
 
-    def frame(self, good_enough: float | None = None, *, rates: bool = False) -> Any:
-        """`columns`, or `rates`, as a pandas data frame."""
-        table = self.rates if rates else self.columns
-        return extra("pandas", "pandas").DataFrame(table(good_enough=good_enough))
+    def frame(
+        self, good_enough: float | None = None, *, rates: bool = False, records: bool = False
+    ) -> Any:
+        """`columns` as a pandas data frame; or `rates`, or the `record_columns`."""
+        (table,) = self._tables(good_enough, rates, records, [ALL])
+        return extra("pandas", "pandas").DataFrame(table)
 
     def to_csv(
-        self, path: PathLike, good_enough: float | None = None, *, rates: bool = False
+        self,
+        path: PathLike,
+        good_enough: float | None = None,
+        *,
+        rates: bool = False,
+        records: bool = False,
     ) -> None:
-        """Write `columns`, or `rates`. Every number reads back to the same bits."""
-        if rates:
-            write_csv([self.rates(good_enough=good_enough)], path, self.members.data)
-        else:
-            write_csv(
-                (self.columns(good_enough, part) for part in self.parts()), path, self.members.data
-            )
+        """Write what `frame` gives. Every number reads back to the same bits."""
+        parts = self.parts(len(self.record_steps) if records and self.records else 1)
+        write_csv(self._tables(good_enough, rates, records, parts), path, self.members)
 
-    def parts(self) -> list[slice]:
+    def _tables(
+        self, good_enough: float | None, rates: bool, records: bool, parts: list[slice]
+    ) -> Iterable[dict[str, Values]]:
+        if rates and records:
+            raise InputError("Ask for rates or for records, not both.")
+        if rates:
+            return [self.rates(good_enough=good_enough)]
+        return (self.record_columns(p) if records else self.columns(good_enough, p) for p in parts)
+
+    def parts(self, rows_each: int = 1) -> list[slice]:
         """Stretches of members, so that a large table is never in memory as a whole."""
-        return [slice(first, first + _CSV_ROWS) for first in range(0, len(self), _CSV_ROWS)]
+        length = max(1, _CSV_ROWS // rows_each)
+        return [slice(first, first + length) for first in range(0, len(self), length)]
 
     def rate_table(self, good_enough: float | None = None, most: int = 40) -> Table:
         """`rates` in words; all members together if there would be more than `most` rows."""
-        rates = self.rates(good_enough=good_enough)
-        if len(rates["runs"]) > most:
-            wins = int(self.succeeded(good_enough).sum())
-            median = np.quantile(self.losses, 0.5, method="lower")
-            values = len(self), wins / len(self), *wilson(wins, len(self)), median
-            rates = dict(zip(list(rates)[-5:], np.array(values)[:, None], strict=True))
-        rows = [
-            [
-                *map(number, own),
-                number(runs),
-                f"{rate:.1%}",
-                f"{low:.1%} to {high:.1%}",
-                number(loss),
-            ]
-            for *own, runs, rate, low, high, loss in zip(*rates.values(), strict=True)
-        ]
-        return Table([*list(rates)[:-5], "runs", "success", "95% interval", "median loss"], rows)
+        by = [name for name in self.axes if name not in SAMPLED]
+        by = by if math.prod(len(self.axes[name]) for name in by) <= most else []
+        rates = self._rates(by, good_enough)
+        columns = {name: list(map(setting_in_words, rates[name])) for name in (*by, "runs")}
+        columns["success"] = [f"{rate:.1%}" for rate in rates["success_rate"]]
+        columns |= intervals_in_words(rates["low"], rates["high"])
+        columns["median loss"] = list(map(number, rates["median_loss"]))
+        return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
     def blocks(self, good_enough: float | None = None) -> list[str | Table]:
         limit = np.asarray(self.good_enough if good_enough is None else good_enough)
         ends = " to ".join(dict.fromkeys(map(number, (limit.min(), limit.max()))))
         lowest = f"The lowest loss is {number(self.losses.min())} (member {self.best})"
-        same = " The starts are all one run: given weights differ only by jitter or shuffling."
-        return [
+        text = (
             f"{counted(len(self), 'run')}. "
-            f"{lowest if np.isfinite(self.losses.min()) else 'Every one diverged'}, and a loss of "
-            f"{ends}{' (by sample)' if ' to ' in ends else ''} or less counts as success."
-            + same
-            * self.members.repeats_itself,
-            self.rate_table(good_enough),
-        ]
+            f"{lowest if np.isfinite(self.losses.min()) else 'Every one diverged'}, and a "
+            f"{'settled ' * self.asked.settles}loss of {ends}"
+            f"{' (by sample or problem)' if ' to ' in ends else ''} or less counts as success."
+        )
+        if self.members.repeats_itself:
+            text += " The starts are all one run: given weights differ only by jitter or shuffling."
+        return [text, self.rate_table(good_enough)]
 
 
-def write_csv(parts: Iterable[dict[str, Values]], path: PathLike, data: Data) -> None:
-    check_not_the_data(path, data)
+def setting_in_words(value: Any) -> str:
+    return value if isinstance(value, str) else number(value)
+
+
+def intervals_in_words(lows: Iterable[float], highs: Iterable[float]) -> dict[str, list[str]]:
+    """A table's column; or none, where nothing was sampled."""
+    ends = [(low, high) for low, high in zip(lows, highs, strict=True) if not math.isnan(low)]
+    return {"95% interval": [f"{low:.1%} to {high:.1%}" for low, high in ends]} if ends else {}
+
+
+def write_csv(parts: Iterable[dict[str, Values]], path: PathLike, members: Members) -> None:
+    for data in members.apart.get("data", [members.data]):
+        check_not_the_data(path, data)
     with replacing(path) as draft, draft.open("wb") as file:
         for index, columns in enumerate(parts):
             file.write(_as_csv(columns, header=not index).encode())
@@ -218,10 +309,3 @@ def _as_csv(columns: dict[str, Values], header: bool) -> str:
     import polars
 
     return polars.DataFrame(columns).write_csv(include_header=header)
-
-
-def wilson(wins: Any, runs: int) -> tuple[Any, Any]:
-    """The 95% interval for a success rate (Wilson 1927)."""
-    centre = (wins + _Z**2 / 2) / (runs + _Z**2)
-    reach = _Z * np.sqrt(wins * (runs - wins) / runs + _Z**2 / 4) / (runs + _Z**2)
-    return np.where(wins > 0, centre - reach, 0.0), np.where(wins < runs, centre + reach, 1.0)

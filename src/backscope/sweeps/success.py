@@ -8,9 +8,12 @@ from backscope.arrays import Floats
 from backscope.data.dataset import Data
 from backscope.data.guessing import is_truth_table
 from backscope.sweeps.members import Members
+from backscope.training.options import OF_THE_PROBLEM
 from backscope.training.probe import Probe
 from backscope.training.task import Task
 
+PROBLEMS = "data", "until", *OF_THE_PROBLEM  # members that differ in these have goals of their own
+_CHANGE_THE_OPTIMUM = "network", "frozen", "held_out", "seed"
 _MOST_ROWS = 50_000
 _WIDEST = 20  # beyond this, the search for the best line takes longer than most sweeps
 
@@ -26,8 +29,20 @@ def noiseless(data: Data) -> bool:
     return not data.source["noise"] if formula else is_truth_table(data)
 
 
+def usual_goals(members: Members, losses: Floats) -> Floats:
+    """For each problem in the sweep, `until` or a little above what can be had. It broadcasts."""
+    others = tuple(axis for axis, name in enumerate(members.axes) if name not in PROBLEMS)
+    lowest, goals = losses.reshape(members.dimensions).min(axis=others).ravel(), []
+    for index, best in zip(members.firsts(PROBLEMS), lowest, strict=True):
+        task = members.family(index)
+        floor = 0.0 if noiseless(members.of_family(index)["data"]) else best
+        usual = min(floor, task.constant_loss / 2) + slack_of(task)
+        goals.append(usual if task.recipe.until is None else task.recipe.until)
+    return np.reshape(goals, members.dimensions_of(PROBLEMS))
+
+
 def near_optimum(members: Members) -> Floats | None:
-    """For each family, the loss up to which a member has reached its own network's optimum.
+    """By width and sample, the loss up to which a member has reached its own network's optimum.
 
     The array broadcasts to the sweep's dimensions. None if the optimum is not known.
     """
@@ -35,6 +50,7 @@ def near_optimum(members: Members) -> Floats | None:
     shape, recipe = first.start.shape, first.recipe
     if (
         not shape.hinge
+        or members.axes.keys() & {*PROBLEMS, *_CHANGE_THE_OPTIMUM}
         or not recipe.loss_function.least_squares
         or (first.free != shape.trainable).any()
         or max(members.axes.get("width", shape.sizes[1:2])) > _WIDEST
@@ -42,7 +58,7 @@ def near_optimum(members: Members) -> Floats | None:
     ):
         return None
     bars, seen = [], dict[int, tuple[float, float]]()
-    for index in range(0, len(members), members.family_size):
+    for index in members.firsts(("width", "sample")):
         task = members.family(index)
         width = task.start.sizes[1]
         if width not in seen:
@@ -53,7 +69,7 @@ def near_optimum(members: Members) -> Floats | None:
         ):  # else no sample has noise
             best = _optimum(task, width)
         bars.append(best + slack)
-    return np.reshape(bars, members.family_dimensions)
+    return np.reshape(bars, members.dimensions_of(("width", "sample")))
 
 
 def _optimum_and_slack(task: Task) -> tuple[float, float]:

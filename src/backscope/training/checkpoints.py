@@ -6,6 +6,8 @@ from backscope.arrays import Ints
 from backscope.training.cost import step_work
 from backscope.training.task import Task
 
+_WATCHED_BATCHES, _WATCHED_WORK = 8, 100_000  # in a pass; and its rows times the parameters
+
 
 def marks(last: int, density: int, unit: int = 1) -> Ints:
     """Multiples of `unit` from 0 to `last`, `density` to each doubling, and `last` itself.
@@ -37,8 +39,18 @@ def check_steps(task: Task, last: int) -> Ints:
         return np.array([last])
     unit = task.batches if task.batches <= 4096 else task.batches // 8
     if task.recipe.until is not None:
-        return marks(last, 32, unit)
+        return marks(last, 4 if watches_every_step(task) else 32, unit)
     return marks(last, 6, unit)[1:]  # it ends at its best check, which should not be the start
+
+
+def watches_every_step(task: Task) -> bool:
+    """Whether the loss can be measured after each step, for about what the step costs."""
+    work = len(task.training) * task.start.shape.count
+    return task.batches <= _WATCHED_BATCHES and work <= _WATCHED_WORK
+
+
+def last_step(task: Task) -> int:
+    return step_budget(task) if task.recipe.steps is None else int(task.recipe.steps)
 
 
 def step_budget(task: Task) -> int:

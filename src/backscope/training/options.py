@@ -114,7 +114,7 @@ class Options(TypedDict, total=False):
         whole, None, int, in_recipe=False, replaces=("steps", "schedule_steps"),
     )]
     until: Annotated[float | None, Option(
-        "End once the loss is this low. It is checked at most about 3% of the run apart.",
+        "End at the step that brings the loss down to this.",
         _amount, None, float,
     )]
     learning_rate: Annotated[float | None, Option(

@@ -252,7 +252,7 @@ class _Search:
         self._spend()
         if (key := point.tobytes()) not in self._bent:
             self._bent = {key: self.surface.bending(point)}
-        return self._bent[key].times(direction) + self._decay * direction
+        return np.asarray(self._bent[key].times(direction) + self._decay * direction)
 
     def _spend(self) -> None:
         if self.surface.gradients_taken > self._limit:

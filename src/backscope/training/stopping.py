@@ -4,8 +4,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from backscope.arrays import Flags
+from backscope.arrays import Flags, Floats, Ints
 from backscope.engine.machine import Machine
+from backscope.training.crossing import Lookout
 from backscope.training.task import Task
 
 Ending = Literal["out of steps", "converged", "settled", "stopped early", "diverged", "interrupted"]
@@ -32,11 +33,16 @@ class StoppingRule:
         self.parameters = machine.parameters.copy()
         self._best, self._mark = np.full(members, np.inf), np.full(members, np.inf)
         self._progressed = np.full(members, machine.step)
+        self._lookout = None if task.recipe.until is None else Lookout(task, machine)
 
     def check(self) -> bool:
         """Judge the machine's present state, and say whether any member should go on."""
         task, machine, until = self._task, self._machine, self._task.recipe.until
         loss = task.loss(machine)
+        if self._lookout:
+            for found in self._lookout.look_back(self.going, loss <= until):
+                self._keep(*found)
+                self._end(found.members, "converged")
         diverged = self.going & ~task.is_sound(loss, machine.state)
         self.losses[diverged], self.steps[diverged] = np.inf, machine.step
         self._end(diverged, "diverged")
@@ -49,12 +55,15 @@ class StoppingRule:
             self._mark[progress], self._progressed[progress] = score[progress], machine.step
             settled = machine.step >= np.maximum(2 * self._progressed, _PATIENCE)
             until = task.negligible_loss
-        self.losses[keep], self.steps[keep] = loss[keep], machine.step
-        np.copyto(self.parameters, machine.parameters, where=keep)
+        self._keep(keep, machine.step, loss, machine.parameters)
         if until is not None:
             self._end(keep & (loss <= until), "converged")
         self._end(settled & self._may_settle, "settled")
         return bool(self.going.any())
+
+    def _keep(self, members: Flags, steps: int | Ints, losses: Floats, parameters: Floats) -> None:
+        for kept, new in (self.steps, steps), (self.losses, losses), (self.parameters, parameters):
+            np.copyto(kept, new, where=members)
 
     def _end(self, members: Flags, ending: Ending) -> None:
         self.endings[members & self.going] = ENDINGS.index(ending)

@@ -21,7 +21,7 @@ from backscope.files import PathLike, replacing
 from backscope.views.axes import ticks_of
 from backscope.views.lettering import lettered
 from backscope.views.pixels import Pixels
-from backscope.views.scene import Axis, ColourBar, Dots, Heat, Labels, Lines, Mark, Panel
+from backscope.views.scene import Axis, Band, ColourBar, Dots, Heat, Labels, Lines, Mark, Panel
 from backscope.views.style import FAINT, GRID, INK, MUTED, PAPER
 from backscope.wording import shortened, width_of
 
@@ -153,6 +153,8 @@ def _artists(axes: Axes, mark: Mark, font: Font) -> list[Artist]:
         edge = {"edgecolors": mark.outline or "none", "linewidths": mark.outline_width}
         shape = "D" if mark.diamonds else "o"
         return [axes.scatter([], [], alpha=mark.alpha, marker=shape, **edge)]  # type: ignore[arg-type]
+    if isinstance(mark, Band):
+        return [axes.fill_between(mark.x, mark.low, mark.high, color=mark.colour, alpha=0.18, lw=0)]
     if isinstance(mark, Heat):
         return [axes.add_artist(Pixels(mark))]
     assert isinstance(mark, Labels)

@@ -61,7 +61,8 @@ def plot(
     For a fitted line, `intervals` are those of `line.intervals()`, or True to work them out.
 
     For a sweep, `view` is "basins" or "success" over two varied settings `x` and `y`, "endings",
-    or the "surface" of a `member`.
+    the "surface" of a `member`, or a measure such as "loss" or "steps". One that was recorded is
+    drawn over the steps; its last value is drawn against `x`, or as a map over `x` and `y`.
 
     For a network, `domain` is the lowest and highest x to draw.
 

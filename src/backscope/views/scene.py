@@ -42,6 +42,16 @@ class Lines(Mark):
 
 
 @dataclass(frozen=True, eq=False)
+class Band(Mark):
+    """The area between two lines. It is drawn in files only, and stands still."""
+
+    x: Any
+    low: Any
+    high: Any
+    colour: str = INK
+
+
+@dataclass(frozen=True, eq=False)
 class Dots(Mark):
     x: Any
     y: Any

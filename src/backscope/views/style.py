@@ -18,6 +18,7 @@ _NEURONS = (
 DIVERGING = ("#2166ac", "#92c5de", "#f7f7f7", "#f6c177", "#b35806")
 DEPTHS = ("#d55e00", "#e69f00", "#009e73", "#0072b2", "#332288")  # from the first layer to the last
 GROUND = ("#fffdf5", "#d5d9de", "#8793a1")  # a surface, on which any run's colour shows
+SPECTRUM = ("#fde725", "#5ec962", "#21918c", "#3b528b", "#440154")  # Viridis, from low to high
 SEQUENTIAL = ("#f7fbff", "#9ecae1", "#2171b5", "#08306b")
 
 

@@ -67,21 +67,33 @@ pad.onlostpointercapture = async () => {
 const [basins, endings] = [...document.querySelectorAll(".atlas [data-panel]")].map((card) => new Chart(card));
 const clearMap = () => (basins.card.hidden = endings.card.hidden = true);
 clearMap();
-byId("map").onclick = ({ target }) => busy(target, async () => {
-  const mapped = shown.run, axes = { across: byId("across").value, upward: byId("upward").value };
-  const answer = await ask("map", { address, ...axes });
-  if (!answer || mapped !== shown.run) return;
+
+// `zoom` is the map's middle, in shares of the whole, and how often its side is halved.
+async function drawMap(mapped, axes, zoom) {
+  const asked = shown.run, answer = await ask("map", { address: mapped, ...axes, zoom });
+  if (!answer || asked !== shown.run) return;
   for (const [name, chart] of Object.entries({ basins, endings })) {
     chart.load(answer[name]);
     chart.show(0);
   }
+  const [across, upward, times] = answer.zoom;
+  let focus = [across, upward];
   basins.frame.replaceChildren();
   basins.frame.onclick = (event) => {
     const [x, y] = basins.under(event), pick = element("i", { className: "pick" });
+    const offset = (at, { low, high }) => ((at - low) / (high - low) - 0.5) / 2 ** times;
+    focus = [across + offset(x, basins.drawn.x), upward + offset(y, basins.drawn.y)];
     put(pick, basins, x, y);
     basins.frame.replaceChildren(pick);
-    edit({ edit: "visit", mapped, ...axes, x, y });
-    scrollTo({ top: 0, behavior: "smooth" });
+    edit({ edit: "visit", mapped, ...axes, x, y, zoom: answer.zoom });
+    if (!times) scrollTo({ top: 0, behavior: "smooth" });
   };
+  for (const [id, change] of [["zoom-in", 1], ["zoom-out", -1]]) {
+    byId(id).onclick = ({ target }) => busy(target, () => drawMap(mapped, axes, [...focus, times + change]));
+  }
+  byId("zoom-out").hidden = !times;
   basins.card.scrollIntoView({ block: "nearest" });
-});
+}
+
+byId("map").onclick = ({ target }) => busy(target, () =>
+  drawMap(shown.run, { across: byId("across").value, upward: byId("upward").value }, []));
