@@ -15,6 +15,7 @@ from backscope.compiler import (
     lanes,
     matrix,
     products,
+    tiles,
     transposing,
 )
 from backscope.compiler.compiling import kernel
@@ -117,7 +118,7 @@ def test_products_have_the_same_bits_with_any_registers(precision, monkeypatch):
     sizes = list(itertools.product([1, 2, 5, 7, 23, 53], [1, 7, 9, 131], [1, 3, 6, 31, 127, 161]))
     results = []
     for each in Registers(128, 32), Registers(256, 16), Registers(512, 32):
-        for module in matrix, products:
+        for module in matrix, tiles:
             monkeypatch.setattr(module, "registers", lambda each=each: each)
         results.append(products_of(sizes, precision))
     assert results[0] == results[1] == results[2]

@@ -38,3 +38,11 @@ def test_the_reference_lists_every_record(tmp_path):
     before = page.read_text("utf-8")
     subprocess.run([sys.executable, tmp_path / "make", "reference"], check=True)
     assert page.read_text("utf-8") == before, "Run python docs/make reference."
+
+
+def test_a_cell_of_the_gallerys_slow_table_is_as_reported(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page, scope = (ROOT / "docs" / "gallery.md").read_text("utf-8"), {}
+    (program,) = re.findall(r"^```python slow\n(.*?)^```", page, re.M | re.S)
+    exec(re.sub(r"for k, n in .*", "for k, n in [(8, 8)]:", program), scope)
+    assert scope["stuck"][8, 8] == pytest.approx(0.126, abs=0.05)

@@ -1,36 +1,31 @@
 """The matrix product, which is nearly all of the work.
 
-It goes a tile at a time: a few rows and columns of the result, whose sums stay in registers. The
-order of each sum depends on the shapes alone, never on a tile's size or a number's width. That is
-why a member of a sweep, trained again by itself or on another processor, gets the same bits.
+It goes a tile at a time. The order of each sum depends on the shapes alone, never on a tile's size
+or a number's width. That is why a member of a sweep, trained again by itself, gets the same bits.
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import product
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import Any
 
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from backscope.compiler.emitting import Index, View, counting
-from backscope.compiler.lanes import Lanes, call_llvm, sum_of_quarters
-from backscope.compiler.matrix import arguments, in_a_register
-from backscope.compiler.registers import SMALL_PACKS, registers
+from backscope.compiler.lanes import sum_of_quarters
+from backscope.compiler.matrix import arguments
+from backscope.compiler.registers import SMALL_PACKS
+from backscope.compiler.tiles import Rows, Sums, Tiling, by_tiles, column_heights, tilings_for
 from backscope.compiler.transposing import emit_transposing
 
-_SUMS_UNDER_WAY = 8  # registers: so many multiply-adds must be in flight to keep a processor busy
-_TALL, _SHORT = 6, 4  # rows in a tile of several columns, and in one for the rows left over
 _LONG_SUM = 8  # terms, from which a sum may be taken four at a time
 _FEW_ROWS, _FEW_COLUMNS = 4, 3  # of a result that would not repay turning `b` round
-
 _TINY = 150  # multiplications, for which setting up tiles would take longer than the work
 _BLOCK_TERMS, _BLOCK_ROWS = 64, 48  # of a large product: so many at once stay in the cache
+_UNPADDED = 64  # columns
 SPARE_COLUMNS = 48  # beyond those of `b`, that the room for its copy must have
-
-Rows = list[Index | int]
 
 
 @dataclass(frozen=True)
@@ -47,17 +42,14 @@ class _Product:
     def emit(self, spare: View | None = None) -> None:
         """The rows of `b` are stretches of memory; or its columns are, and `spare` can hold it."""
         c, a, b, builder = self.c, self.a, self.b, self.c.builder
-        narrow = builder.or_(
-            c.rows.compared("<=", _FEW_ROWS), c.columns.compared("<=", _FEW_COLUMNS)
-        )
-        runs_along = builder.and_(a.adjacent(), b.T.adjacent())
-        along = builder.and_(builder.and_(runs_along, narrow), a.columns.compared(">=", _LONG_SUM))
-        with builder.if_else(along) as (then, otherwise):
+        few = c.rows.compared("<=", _FEW_ROWS), c.columns.compared("<=", _FEW_COLUMNS)
+        along = a.adjacent(), b.T.adjacent(), a.columns.compared(">=", _LONG_SUM), builder.or_(*few)
+        with builder.if_else(reduce(builder.and_, along)) as (then, otherwise):
             with then:
                 self._along_sums()
             with otherwise:
                 if c.number.width > 1:
-                    self._across_sums(_tilings(c.number))
+                    self._across_sums(tilings_for(c.number))
                 else:
                     self._with_long_rows(spare)._by_size()
 
@@ -65,7 +57,7 @@ class _Product:
         work = self.c.rows * self.c.columns * self.a.columns
         with self.c.builder.if_else(work.compared("<=", _TINY)) as (tiny, larger):
             with tiny:
-                self._across_sums(_Tiling(pack, 1, (1,)) for pack in SMALL_PACKS)
+                self._across_sums(Tiling(pack, 1, (1,)) for pack in SMALL_PACKS)
             with larger:
                 self._in_blocks()
 
@@ -74,10 +66,9 @@ class _Product:
         c, a, b, builder = self.c, self.a, self.b, self.c.builder
         if spare:
             # Rows of an odd number of cache lines, or a column would crowd into one set of them.
-            padded = (b.columns // 32 * 32 + SPARE_COLUMNS).where(
-                b.columns.compared(">", 64), b.columns
-            )
-            copy = replace(spare.block(0, b.rows, b.columns), row_stride=padded)
+            padded = b.columns // 32 * 32 + SPARE_COLUMNS
+            stride = padded.where(b.columns.compared(">", _UNPADDED), b.columns)
+            copy = replace(spare.block(0, b.rows, b.columns), row_stride=stride)
             with builder.if_then(builder.not_(b.adjacent())):
                 emit_transposing(b.T, copy)
             b = _either(b.adjacent(), b, copy)
@@ -97,9 +88,9 @@ class _Product:
             i = loops.enter_context(counting(0, c.rows, _BLOCK_ROWS))
             rows = (c.rows - i).at_most(_BLOCK_ROWS)
             c, a = c.part(i, 0, rows, c.columns), a.part(i, 0, rows, a.columns)
-            replace(self, c=c, a=a, b=b, goes_on=goes_on)._across_sums(_tilings(c.number))
+            replace(self, c=c, a=a, b=b, goes_on=goes_on)._across_sums(tilings_for(c.number))
 
-    def _across_sums(self, tilings: Iterable["_Tiling"]) -> None:
+    def _across_sums(self, tilings: Iterable[Tiling]) -> None:
         """Each sum in the textbook's order. The widest tiles go first."""
         c, b = self.c, self.b
         for pack, across, heights, for_one_row in tilings:
@@ -108,19 +99,16 @@ class _Product:
                 count = count.where(c.rows.compared("==", 1), 0)
             (c_packs, c), (b_packs, b) = c.split(pack, count), b.split(pack, count)
             with counting(0, count, across) as j:
-                for i, rows in _by_tiles(c.rows, heights):
+                for i, rows in by_tiles(c.rows, heights):
                     replace(self, c=c_packs, b=b_packs)._from(i, j)._tile(rows, across)
 
     def _from(self, i: Index, j: Index) -> "_Product":
-        c, a, b = (
-            self.c.part(i, j, 0, 0),
-            self.a.part(i, 0, 0, self.a.columns),
-            self.b.part(0, j, 0, 0),
-        )
-        return replace(self, c=c, a=a, b=b)
+        """For the tile that begins at this row and column."""
+        a, b = self.a.part(i, 0, 0, self.a.columns), self.b.part(0, j, self.b.rows, 0)
+        return replace(self, c=self.c.part(i, j, 0, 0), a=a, b=b)
 
     def _tile(self, rows: Rows, columns: int) -> None:
-        sums = _Sums(self.c, rows, columns)
+        sums = Sums(self.c, rows, columns)
         if self.goes_on is not None:
             with self.c.builder.if_then(self.goes_on):
                 sums.set([self.c[place] for place in sums.places])
@@ -129,98 +117,25 @@ class _Product:
 
     def _along_sums(self) -> None:
         """Each row of `a` times each column of `b`, four terms at once."""
-        height = min(_SHORT, _column_height(self.a.number.times(4)))
+        heights = column_heights(self.a.number.times(4))[-2:]
         with counting(0, self.c.columns) as j:
-            for i, rows in _by_tiles(self.c.rows, (height, 1)):
+            for i, rows in by_tiles(self.c.rows, heights):
                 tile = self._from(i, j)
-                b = replace(tile.b, rows=self.b.rows)
-                (a_fours, a_rest), (b_fours, b_rest) = tile.a.split(4), b.T.split(4)
-                fours, sums = _Sums(a_fours, rows, 1), _Sums(tile.c, rows, 1)
+                (a_fours, a_rest), (b_fours, b_rest) = tile.a.split(4), tile.b.T.split(4)
+                fours, sums = Sums(a_fours, rows, 1), Sums(tile.c, rows, 1)
                 fours.add_products(a_fours, b_fours.T)
                 sums.set([sum_of_quarters(j.builder, each) for each in fours.values()])
                 sums.add_products(a_rest, b_rest.T)
                 tile._keep(sums)
 
-    def _keep(self, sums: "_Sums") -> None:
+    def _keep(self, sums: Sums) -> None:
         c, builder = self.c, self.c.builder
         if self.add is not None:
             with builder.if_then(self.add):
-                scale, pairs = (
-                    c.fitted(self.scale, self.a.number),
-                    zip(sums.values(), sums.places, strict=True),
-                )
-                sums.set(
-                    [call_llvm(builder, "fmuladd", [scale, s, c[place]]) for s, place in pairs]
-                )
+                scale, olds = c.fitted(self.scale, self.a.number), map(c.__getitem__, sums.places)
+                sums.set([sums.fma(scale, *pair) for pair in zip(sums.values(), olds, strict=True)])
         for place, value in zip(sums.places, sums.values(), strict=True):
             c[place] = value
-
-
-class _Sums:
-    """A tile's sums, which are numbers like those of the matrix `like`."""
-
-    def __init__(self, like: View, rows: Rows, columns: int) -> None:
-        self.like, self.rows, self.columns, self.builder = like, rows, columns, like.builder
-        self.places = list(product(rows, range(columns)))
-        zero = like.context.get_value_type(like.number)(0.0)
-        self._totals = [cgutils.alloca_once_value(self.builder, zero) for _ in self.places]
-
-    def values(self) -> list[Any]:
-        return list(map(self.builder.load, self._totals))
-
-    def set(self, values: list[Any]) -> None:
-        for value, total in zip(values, self._totals, strict=True):
-            self.builder.store(value, total)
-
-    def add_products(self, a: View, b: View) -> None:
-        with counting(0, a.columns) as k:
-            rights, totals, sums = [b[k, j] for j in range(self.columns)], iter(self.values()), []
-            for i in self.rows:
-                left = self.like.fitted(a[i, k], a.number)
-                sums += [
-                    call_llvm(self.builder, "fmuladd", [left, r, next(totals)]) for r in rights
-                ]
-            self.set(sums)
-
-
-def _by_tiles(rows: Index, heights: tuple[int, ...]) -> Iterator[tuple[Index, Rows]]:
-    """Emit a loop over the rows for each height. A tile is its first row, and its rows from there.
-
-    A `_SHORT` tile is filled up by repeating the last row, unless only one is left.
-    """
-    first = rows.of(0)
-    for height in dict.fromkeys(heights):
-        least = 2 if height == _SHORT else height
-        stop = first + (rows - first + (height - least)) // height * height
-        with counting(first, stop, height) as i:
-            yield i, [n if n < least else (rows - i - 1).at_most(n) for n in range(height)]
-        first = stop.at_most(rows)
-
-
-def _column_height(number: Lanes) -> int:
-    return max(1, _SUMS_UNDER_WAY // -(-number.bits // registers().bits))
-
-
-class _Tiling(NamedTuple):
-    pack: int  # adjacent numbers that are taken as one
-    across: int  # packs in a tile's row
-    heights: tuple[int, ...]
-    for_one_row: bool = False  # only for a result that is a single row
-
-
-def _tilings(number: Lanes) -> Iterator[_Tiling]:
-    """From wide to narrow, each for the columns that those before it leave over."""
-    pack, across = in_a_register(number) if number.width == 1 else 1, registers().how_many // 8
-    if number.bits > registers().bits:
-        yield _Tiling(1, 1, (_column_height(number), 1))
-        return
-    yield _Tiling(pack, 2 * across, (1,), for_one_row=True)
-    while across > 1:
-        yield _Tiling(pack, across, (_TALL, _SHORT, 1))
-        across //= 2
-    while pack:
-        yield _Tiling(pack, 1, (_SUMS_UNDER_WAY, _SHORT, 1))
-        pack //= 2
 
 
 def _either(test: Any, yes: View, no: View) -> View:

@@ -84,9 +84,7 @@ class Machine:
     def feed(self, x: Floats, y: Floats, weights: Floats | None, seeds: int | Ints) -> None:
         """The training rows, and the seed of their order and of dropout: one, or one a member."""
         self._rows = _readable(x), _readable(y), _readable(weights)
-        by_group = np.array(seeds, np.int64).reshape(
-            len(self._numbers) if np.ndim(seeds) else 1, -1
-        )
+        by_group = np.array(seeds, np.int64).reshape(-1, (1, *np.shape(seeds))[-1])
         orders = [order_for(len(x), each, bool(self.plan.shuffle)) for each in by_group]
         self._orders = orders * (len(self._numbers) // len(orders))
 
@@ -111,8 +109,8 @@ class Machine:
     def advance(
         self, stops: Stops, record: Floats | None = None, extremes: Floats | None = None
     ) -> None:
-        """Train to the last of the rising `stops`. For a network by itself, `record[i]` gets the
-        state's start at each, and `extremes[i]` takes in the errors on the way there.
+        """Train to the last of the rising `stops`. `record[i]` gets the state's start at each,
+        and `extremes[i]` takes in the errors on the way there. A crowd has `states_at` instead.
         """
         for _ in self.slices(stops, record, extremes):
             pass
@@ -129,7 +127,7 @@ class Machine:
         plan, work = self.plan, partial(self._descend, stops, (record, extremes))
         chunks = int(_SLICE / (self._row_work * (min(plan.batch, plan.chunk) + _STEP_COST))) + 1
         is_long = (stops[-1] - self.step) * plan.batch * self._row_work >= _WORTH_A_TEAM
-        with self._team.on_call() if plan.shared and is_long else nullcontext():
+        with self._team.on_call() if plan.shared and is_long and not self.crowd else nullcontext():
             while self._clock[RECORDED] < len(stops):
                 self._team.take_turn(work, self._clock, chunks, self._rows_done)
                 yield
@@ -200,12 +198,7 @@ class Machine:
         for taken in batch[:: self.plan.chunk]:
             self._descend(stops, (self._nothing,) * 2, self._team.alone, self._clock, 1)
             samples = min(self.plan.chunk, batch.stop - taken)
-            chunks.append(
-                [
-                    [self._read(i, name, samples).astype(float) for name in Signals._fields]
-                    for i in layers
-                ]
-            )
+            chunks.append([self._signals(index, samples) for index in layers])
         signals = [
             Signals(*map(np.concatenate, zip(*layer, strict=True)))
             for layer in zip(*chunks, strict=True)
@@ -244,6 +237,9 @@ class Machine:
             return self
         self._measuring.parameters[:], self._measuring._awake = self.parameters, self._awake
         return self._measuring
+
+    def _signals(self, index: int, samples: int) -> list[Floats]:
+        return [self._read(index, name, samples).astype(float) for name in Signals._fields]
 
     def _read(self, index: int, field: str, samples: int) -> Floats:
         layer = self.layers[index]

@@ -18,6 +18,7 @@ from backscope.wording import counted, listed, number
 
 _QUANTILES = 0.1, 0.5, 0.9
 _SHADES = 128
+_HIGHEST_LOSS = 10  # on a map: times a constant answer's, or the lowest if that is higher
 _LOGARITHMIC = 30  # times from the least value to the greatest, if all are positive
 _OUTLIERS = 0.01  # the share at each end that may lie beyond the axis or the colours
 
@@ -100,6 +101,9 @@ def _map(grid: Grid, name: str, x: str, y: str) -> Panel:
     (across, columns), (upward, rows) = (ruler(each, grid.axes[each]) for each in (x, y))
     cells = grid.grouped(grid.final(name), [y, x])
     middle = _levels(cells)[1].reshape(len(rows), len(columns))[np.ix_(rows, columns)]
+    if name.endswith("loss"):  # runs on their way to diverging would take all the colours
+        usual = max(middle.min(), *(task.constant_loss for task in grid.members.shapes()))
+        middle = np.where(middle < np.inf, np.minimum(middle, _HIGHEST_LOSS * usual), middle)
     values, scale = _placed(name, middle, _OUTLIERS)
     shares = np.clip((values - scale.low) / (scale.high - scale.low), 0, 1)
     shades = np.where(values < np.inf, (shares * (_SHADES - 1)).round(), _SHADES).astype(np.uint8)
@@ -120,7 +124,10 @@ def _map(grid: Grid, name: str, x: str, y: str) -> Panel:
 
 def _placed(name: str, values: Floats, outliers: float = 0.0) -> tuple[Floats, Axis]:
     """The values' places on an axis that suits them."""
-    label, finite = name.replace("_", " "), values[np.isfinite(values)]
+    label, finite = (
+        name.replace("held_out", "held-out").replace("_", " "),
+        values[np.isfinite(values)],
+    )
     ends = np.quantile(finite, [outliers, 1 - outliers]) if len(finite) else np.array([0.0, 1.0])
     positive = finite[finite > 0]
     may_be_logarithmic = ends[0] > 0 or (name.endswith("loss") and len(positive) > 0)

@@ -6,7 +6,7 @@ from backscope.arrays import Floats, Ints, Values
 from backscope.errors import InputError, one_of
 from backscope.sweeps.axes import SAMPLED
 from backscope.sweeps.grid import Grid
-from backscope.views.axes import named_axis
+from backscope.views.axes import log_axis, named_axis
 from backscope.views.scene import Axis
 from backscope.wording import number
 
@@ -34,8 +34,12 @@ def ruler(name: str, values: Values) -> tuple[Axis, Ints]:
         return named_axis(name, values), np.arange(len(values))
     order = np.argsort(values, kind="stable")
     rising, gaps = values[order], np.diff(values[order])
-    if len(values) > 12 and gaps[0] > 0 and np.allclose(gaps, gaps[0], atol=0):
+    if len(values) > _NAMED and gaps[0] > 0 and np.allclose(gaps, gaps[0], atol=0):
         return Axis(name, float(rising[0] - gaps[0] / 2), float(rising[-1] + gaps[0] / 2)), order
+    if len(values) > _NAMED and rising[0] > 0:
+        logs = np.log10(rising)
+        if (gap := logs[1] - logs[0]) > 0 and np.allclose(np.diff(logs), gap, atol=0):
+            return log_axis(name, np.array([logs[0] - gap / 2, logs[-1] + gap / 2]), 0.0), order
     named = rising[:: -(-len(values) // _NAMED)]
     enough = (n for n in range(2, _MOST_DIGITS) if len({number(v, n) for v in named}) == len(named))
     digits = max(next(enough, 0), 2 if len(values) > 8 else 3)
