@@ -171,3 +171,18 @@ def test_a_local_minimum_is_diagnosed_with_its_kind():
     )
     assert "only as the weights run away" in found.explanation
     assert found.evidence["settled_loss"] == pytest.approx(1 / 16, rel=1e-3)
+
+
+def test_the_sharpness_survives_enormous_weights():
+    run = bs.train(bs.mlp([3, 1]), NOISY, learning_rate=50, steps=12, **DESCENT)
+    assert np.abs(run.network.parameters).max() > 1e20
+    assert bs.curvature(run).sharpness == pytest.approx(bs.curvature(run, 0).sharpness)
+
+
+@pytest.mark.parametrize("rate", [1e-6, 1e-9, 1e-13])
+def test_a_run_that_has_hardly_moved_is_not_at_a_local_minimum(rate):
+    data, options = bs.sample("sin(2*x)", points=40), {"optimizer": "sgd", "learning_rate": rate}
+    assert (
+        bs.diagnose(bs.train(bs.mlp([1, 4, 1]), data, steps=200, **options)).kinds[0]
+        == "rate-too-low"
+    )

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 import backscope as bs
 from backscope.cli import main
+from backscope.cli.sweep import _axis
 from backscope.lab import answers, basins
 from backscope.sweeps.intervals import interval
 
@@ -259,3 +260,17 @@ def test_the_labs_map_zooms_in_on_a_part_of_itself():
 def test_what_makes_no_sense_is_refused(given, message):
     with pytest.raises(bs.InputError, match=message):
         bs.sweep(NET, WAVE, steps=10, **given)
+
+
+def test_runs_that_diverge_do_not_take_over_a_picture():
+    options = {"optimizer": "sgd", "starts": 5, "steps": 100, "record": ["loss", "sharpness"]}
+    grid = bs.sweep(NET, WAVE, learning_rate=[0.01, 0.1, 10], loss=["squared"], **options)
+    loss, sharpness = bs.plot(grid, view=["loss", "sharpness"]).axes
+    assert loss.get_ylim()[1] < 15 and sharpness.get_ylim()[1] < 100
+    assert [each.get_text() for each in loss.get_legend().get_texts()] == ["0.01", "0.1", "10"]
+    legend = bs.plot(grid, view="steps", x="learning_rate").axes[0].get_legend()
+    assert legend.get_texts()[0].get_text() == "diverged"
+
+
+def test_a_range_of_counts_is_rounded():
+    assert _axis("batch-size=1:32:6:log") == ("batch_size", [1, 2, 4, 8, 16, 32])

@@ -166,9 +166,10 @@ def _axis(text: str) -> tuple[str, Any]:
     import numpy as np
 
     name, _, values = text.partition("=")
+    name = name.strip().replace("-", "_")
     try:
         if ":" not in values:
-            return name.strip().replace("-", "_"), list(map(_value, values.split(",")))
+            return name, list(map(_value, values.split(",")))
         low, high, count = values.removesuffix(":log").split(":")
         ends, size = (float(low), float(high)), whole("The count", int(count), 1, limits.MEMBERS)
         with np.errstate(all="raise"):
@@ -178,7 +179,10 @@ def _axis(text: str) -> tuple[str, Any]:
             f"Cannot read --vary {text!r}; write NAME=1,2,5 or NAME=LOW:HIGH:COUNT, with :log "
             "after it for positive values in equal ratios."
         ) from error
-    return name.strip().replace("-", "_"), spaced
+    counts = (
+        name in ("width", "depth", "batch_size") or getattr(OPTIONS.get(name), "command", 0) is int
+    )
+    return name, list(dict.fromkeys(spaced.round().astype(int).tolist())) if counts else spaced
 
 
 def _value(text: str) -> float | bool | str:

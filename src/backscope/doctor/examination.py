@@ -15,6 +15,9 @@ from backscope.threads import in_threads
 _BLOWN_UP = 100  # times the error of the start, or of a constant
 _CONTROLS, _FAILING = 6, 2  # guesses at an unknown start, and how many must show the fault
 _FASTER = 10, 30, 100, 300, 1e3, 3e3, 1e4, 1e5, 1e6  # factors on the rate
+# And these, as long as they only bring a tiny rate up to an ordinary one.
+_FURTHER = [lead * 10.0**power for power in range(4, 16) for lead in (1, 2, 5)]
+_TINY_RATE, _ORDINARY_RATE = 1e-5, 0.5
 _UNSTABLE = 2  # times the error that the run had, or a constant's
 _LONG = 100  # times the run's steps: more patience than anyone has
 _LEVEL = 1.1  # a loss within so many times its final level has arrived
@@ -115,7 +118,9 @@ class Examination:
     def faster(self) -> dict[float, float]:
         """For each stable factor on the rate, the error after as many steps again."""
         errors = dict[float, float]()
-        for factor in _FASTER:
+        tiny = 0 < self.case.rate < _TINY_RATE
+        further = (each for each in _FURTHER if self.case.rate * each <= _ORDINARY_RATE and tiny)
+        for factor in sorted({*_FASTER, *further}):
             error = self.trainer.going_on(self.case.steps, factor)[1]
             if not error < _UNSTABLE * max(self.error, 1.0):
                 break

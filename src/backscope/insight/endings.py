@@ -97,7 +97,7 @@ class Endings(Printable):
             "ending": list(map(str, groups)),
             "runs": [f"{each.runs:,}" for each in groups],
             **intervals_in_words((each.low for each in groups), (each.high for each in groups)),
-            "median loss": [number(each.median_loss) for each in groups],
+            f"median {self.grid.judged}": [number(each.median_loss) for each in groups],
             "member": [str(each.member) for each in groups],
         }
         return Table(list(columns), list(zip(*columns.values(), strict=True)))
@@ -128,13 +128,14 @@ def endings(grid: Grid, good_enough: float | None = None) -> Endings:
             labels[members], typical = len(groups), _spread(grid, members, 1)[0]
             hits = np.isin(np.arange(len(grid)), members, kind="table")
             low, high = (float(end[0]) for end in grid.interval(hits))
-            loss = float(grid.judged_losses[typical])
+            loss = float(np.quantile(grid.judged_losses[members], 0.5, method="lower"))
             groups.append(Ending(kind, words, runs, runs / len(grid), low, high, loss, typical))
     return Endings(grid, tuple(groups), sealed(labels), good_enough)
 
 
 def _successes(grid: Grid, won: Flags, good_enough: float | None) -> list[_Group]:
-    goal, members = _goal(grid, good_enough), np.flatnonzero(won)
+    goal = _goal(grid, good_enough) + " once settled" * grid.asked.settles
+    members = np.flatnonzero(won)
     if grid.members.net.sizes[0] > _SEEN_INPUTS:
         return [("success", goal, members)]
     commonest = next(iter(_clusters(grid.summary["answers"], won, _SAME_SUCCESS)[0]), members)
@@ -198,7 +199,7 @@ def _distances(these: Values, those: Values) -> Floats:
 def _spread(grid: Grid, members: Ints, count: int) -> list[int]:
     """Some members, evenly spread by their losses. One alone is the median."""
     ranks = ((np.arange(count) + 0.5) * len(members) / count).astype(int)
-    order = np.argsort(grid.losses[members], kind="stable")
+    order = np.argsort(grid.judged_losses[members], kind="stable")
     return list(dict.fromkeys(members[order[ranks]].tolist()))
 
 

@@ -86,8 +86,12 @@ class Grid(Printable):
         return _KINDS.take(self.summary["kind"]) if self.asked.settles else None
 
     @property
+    def judged(self) -> str:
+        """What success goes by, in words."""
+        return "settled loss" if self.asked.settles else "loss"
+
+    @property
     def judged_losses(self) -> Floats:
-        """Those that success goes by."""
         return self.losses if self.settled_losses is None else self.settled_losses
 
     @cached_property
@@ -113,10 +117,11 @@ class Grid(Printable):
         return {name: self.summary[name] for name in (*names, "steps")} | recorded
 
     def final(self, name: str) -> Floats:
-        """One of `finals`. The steps of a member that never reached its `until` are infinite."""
+        """One of `finals`. A member that diverged, or missed its `until`, took infinite steps."""
         values = self.finals()[one_of("measure of this sweep", name, self.finals())]
-        missed = self.summary["ending"] != ENDINGS.index("converged")
-        return np.where(missed & (name == "steps" and self.has_goal), np.inf, values)
+        unfinished = self.summary["ending"] != ENDINGS.index("converged")
+        missed = unfinished if self.has_goal else self.losses == np.inf
+        return np.where(missed & (name == "steps"), np.inf, values)
 
     @property
     def best(self) -> int:
@@ -268,7 +273,7 @@ class Grid(Printable):
         columns = {name: list(map(setting_in_words, rates[name])) for name in (*by, "runs")}
         columns["success"] = [f"{rate:.1%}" for rate in rates["success_rate"]]
         columns |= intervals_in_words(rates["low"], rates["high"])
-        columns["median loss"] = list(map(number, rates["median_loss"]))
+        columns[f"median {self.judged}"] = list(map(number, rates["median_loss"]))
         return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
     def blocks(self, good_enough: float | None = None) -> list[str | Table]:
@@ -278,7 +283,7 @@ class Grid(Printable):
         text = (
             f"{counted(len(self), 'run')}. "
             f"{lowest if np.isfinite(self.losses.min()) else 'Every one diverged'}, and a "
-            f"{'settled ' * self.asked.settles}loss of {ends}"
+            f"{self.judged} of {ends}"
             f"{' (by sample or problem)' if ' to ' in ends else ''} or less counts as success."
         )
         if self.members.repeats_itself:

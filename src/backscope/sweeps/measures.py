@@ -38,7 +38,9 @@ class Gauges:
         with np.errstate(all="ignore"):
             if isinstance(measure, str):
                 return np.asarray(getattr(self, measure)())
-        return self._of_each(lambda each: measure(self._task.start.with_parameters(each)))
+        return self._of_each(
+            lambda each: own_value(measure, self._task.start.with_parameters(each))
+        )
 
     def loss(self) -> Floats:
         return np.nan_to_num(self._task.loss(self._machine), nan=np.inf, posinf=np.inf)
@@ -100,14 +102,14 @@ class Asked:
 
     @classmethod
     def of(cls, members: Members, record: Any, steps: Any, settles: bool) -> "Asked":
-        measures = _named(record, (*members.axes, *_OTHER_COLUMNS))
+        measures = _named(record, (*members.axes.keys() - {"loss"}, *_OTHER_COLUMNS))
         if steps is not None and not measures:
             raise InputError("record_steps says when to measure; give record too, such as 'loss'.")
         last = 0
         for first in members.firsts(members.apart.keys() - {"sample"}) if measures else ():
             last = max(last, checkpoints.last_step(members.family(first)))
-            for name, measure in measures.items():
-                _check(name, measure, members.task(first))
+            for measure in measures.values():
+                _check(measure, members.task(first))
         asked = cls(measures, _steps(steps, last) if measures else np.zeros(0, np.int64), settles)
         if (size := len(members) * len(measures) * len(asked.steps)) > limits.RECORDED:
             raise InputError(
@@ -115,6 +117,13 @@ class Asked:
                 "give fewer record_steps."
             )
         return asked
+
+
+def own_value(measure: Callable[[Network], float], network: Network) -> float:
+    value = measure(network)
+    if not isinstance(value, Real) and getattr(value, "shape", None) not in ((), (1,)):
+        raise InputError(f"A measure must return one number, not {value!r:.60}.")
+    return float(np.ravel(value)[0])
 
 
 def _named(record: Any, taken: tuple[str, ...]) -> dict[str, Measure]:
@@ -136,13 +145,11 @@ def _named(record: Any, taken: tuple[str, ...]) -> dict[str, Measure]:
     return measures
 
 
-def _check(name: str, measure: Measure, task: Task) -> None:
+def _check(measure: Measure, task: Task) -> None:
     if callable(measure):
-        value = measure(task.start)
-        if not isinstance(value, Real) and getattr(value, "shape", None) != ():
-            raise InputError(f"The measure {name} must return one number, not {value!r:.60}.")
+        own_value(measure, task.start)
     elif measure.startswith("held_out") and not len(task.held_out):
-        raise InputError(f"{measure} needs rows that are held out; give held_out, such as 0.2.")
+        raise InputError(f"{measure} needs held-out rows in every run; give held_out, such as 0.2.")
     elif measure.endswith("accuracy") and not task.start.classes:
         raise InputError(f"{measure} needs class labels; pass classes=True with the data.")
 

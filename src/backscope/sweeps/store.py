@@ -13,7 +13,7 @@ from backscope.errors import InputError
 from backscope.files import PathLike, check_writable, replacing
 from backscope.network.network import Network
 from backscope.sweeps.blocks import version
-from backscope.sweeps.measures import Asked
+from backscope.sweeps.measures import Asked, own_value
 from backscope.sweeps.members import Members
 
 
@@ -78,5 +78,5 @@ def _known_by(function: Callable[[Network], float], members: Members) -> Any:
     constants = code and [each for each in code.co_consts if isinstance(each, int | float | str)]
     start = members.task(0).start
     noise = np.random.default_rng(0).normal(size=(2, start.shape.count)) * start.shape.trainable
-    values = [float(function(start.with_parameters(start.parameters + each))) for each in noise]
+    values = [own_value(function, start.with_parameters(start.parameters + each)) for each in noise]
     return code and (code.co_code, code.co_names), constants, values

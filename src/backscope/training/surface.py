@@ -16,6 +16,7 @@ from backscope.training.task import Task
 
 # A difference is taken over the first of these distances in which the gradient changes evenly.
 _DISTANCES, _EVEN, _ROUNDING = (1e-5, 1e-7, 1e-9), 1e-3, 1e-15
+_LARGE = 1e3  # beyond this, the distances grow with the weights, or rounding would swallow them
 # A ReLU unit that is exactly at its corner counts as just left of it, as its slope does.
 _OFF_THE_CORNER = 1e-7
 
@@ -82,6 +83,7 @@ class Bending:
     def __init__(self, surface: Surface, parameters: Floats) -> None:
         self._surface, self._parameters = surface, parameters
         self._here = surface._gradient(parameters)
+        self._reach = np.maximum(1.0, np.abs(parameters).max(axis=0) / _LARGE)
 
     def times(self, direction: Floats) -> Floats:
         """The Hessian times a vector. A corner within reach would show as a leap on one side."""
@@ -89,7 +91,7 @@ class Bending:
             return np.zeros_like(direction)
         unit, result = direction / length, np.zeros_like(self._here)
         unevenness, waiting = np.full(length.shape, np.inf), np.ones(length.shape, bool)
-        for distance in _DISTANCES:
+        for distance in np.multiply.outer(_DISTANCES, self._reach):
             ahead, behind = (self._change(unit, each) for each in (distance, -distance))
             gap, mean = _length(ahead - behind), (ahead + behind) / 2
             even = gap <= _EVEN * _length(mean) + _ROUNDING / distance * self._size
@@ -111,7 +113,7 @@ class Bending:
         rows = np.moveaxis(rows, (0, 1), (-2, -1))
         return (rows + rows.swapaxes(-1, -2)) / 2
 
-    def _change(self, unit: Floats, distance: float) -> Floats:
+    def _change(self, unit: Floats, distance: Floats) -> Floats:
         parameters = self._parameters.copy()
         parameters[self._surface.task.free] += distance * unit
         return (self._surface._gradient(parameters) - self._here) / distance

@@ -167,7 +167,7 @@ def _losses(found: Endings) -> Panel:
     colours = np.array(_colours(found))[found.labels[members[sound]]]
     dots = Dots((ranks[sound] + 0.5) / len(grid) * 100, logs, colours, 5)
     across = Axis("runs, from the best to the worst (%)", -2, 102)
-    return Panel("The final losses", across, log_axis("loss", logs), [dots])
+    return Panel("The final losses", across, log_axis(grid.judged, logs), [dots])
 
 
 def _colours(found: Endings) -> list[str]:
