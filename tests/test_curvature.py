@@ -186,3 +186,12 @@ def test_a_run_that_has_hardly_moved_is_not_at_a_local_minimum(rate):
         bs.diagnose(bs.train(bs.mlp([1, 4, 1]), data, steps=200, **options)).kinds[0]
         == "rate-too-low"
     )
+
+
+def test_a_saddle_is_one_however_little_lies_below_it():
+    noise = bs.Data(
+        X[:, 0], X[:, 1] + 0.05 * X[:, 0] - np.polyfit(X[:, 0], X[:, 1], 1)[0] * X[:, 0]
+    )
+    run = bs.train(bs.mlp([1, 1, 1], activation="linear", init="zeros"), noise, steps=0)
+    assert np.corrcoef(noise.x.ravel(), noise.y)[0, 1] ** 2 < 0.01
+    assert bs.settle(run).kind == "saddle"

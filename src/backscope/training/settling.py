@@ -1,7 +1,6 @@
 """`settle`: the point that a run is heading for, and what kind of point that is."""
 
 import contextlib
-import warnings
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -29,6 +28,7 @@ _ATTAINED = 1e-4  # of the gradient: a loss under this is at its zero, and not o
 _AROUND, _LEVEL_AROUND, _MOST_AROUND = 1e-4, 1e-5, 100  # gradients sampled about a corner
 _PROGRESS, _STALLS = 1e-7, 3  # a corner holds if so many searches from it gain under this share
 _NUDGE, _NUDGES, _CAME_BACK, _CLEARLY_LOWER = 1e-3, 2, 0.1, 0.99
+_CURVES_DOWN = 1e-4  # of the sharpness; a flat direction's eigenvalue is as large as the gradient
 _MOST_FOR_MATRICES = 300  # free parameters
 _GRADIENTS, _WORK, _FEWEST_GRADIENTS = (
     40_000,
@@ -92,7 +92,7 @@ def settle(run: Run) -> Settled:
 
 def settled_from(task: Task, parameters: Floats, effort: float = 1.0) -> Settled:
     """With a share `effort` of the usual budget."""
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+    with np.errstate(all="ignore"):
         search = _Search(Surface(task, parameters), effort)
         point, kind, on_a_corner = search.settle()
     found = search.surface.parameters_at(point)
@@ -134,8 +134,9 @@ class _Search:
             return point, "runaway", False
         if not on_a_corner and len(point) <= _MOST_FOR_MATRICES:
             values = spectrum(self.surface.bending(point).matrix() + np.diag(self._decay))
-            if values[-1] > NEGLIGIBLE * max(values[0], self._scale):
-                return point, "minimum", False
+            lowest = values[-1] / max(values[0], self._scale)
+            if lowest > NEGLIGIBLE or lowest < -_CURVES_DOWN:
+                return point, "minimum" if lowest > 0 else "saddle", False
         return point, self._after_nudges(point, value), on_a_corner
 
     def _falls_outwards(self, point: Floats, value: float) -> bool:
@@ -151,10 +152,11 @@ class _Search:
     def _after_nudges(self, point: Floats, value: float) -> Kind:
         """Where the Hessian cannot tell: push it a little, and see where it goes from there."""
         kind: Kind = "minimum"
+        lower = value * (_CLEARLY_LOWER if self._has_corners else 1)  # corners make many small pits
         for _ in range(_NUDGES):
             nudge = self._rng.normal(0, _NUDGE, len(point))
             end = self._descend(point + nudge, _AT_REST, 0.1)[0]
-            if self._value(end) < _CLEARLY_LOWER * value - _LEVEL * self._scale:
+            if self._value(end) < lower - _LEVEL * self._scale:
                 return "saddle"
             if np.linalg.norm(end - point) > _CAME_BACK * np.linalg.norm(nudge):
                 kind = "flat minimum"
