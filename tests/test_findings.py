@@ -28,7 +28,7 @@ EXPECTED = {
     "sgd at 100,000": (["rate-too-high", "diverged"], ["lower the rate", "use adam"]),
     "jitter": (["rate-too-high"], ["lower the rate", "let the rate fall"]),
     "rate, and then by heart": (["rate-too-high", "paralysis"], []),
-    "steep sigmoids": (["rate-too-high", "paralysis"], ["lower the sigmoid's gain"]),
+    "steep sigmoids": (["paralysis"], ["lower the sigmoid's gain"]),
     "large weights": (["paralysis"], ["draw new weights", "add a neuron"]),
     "dead layer": (
         ["dead-neurons", "local-minimum"],

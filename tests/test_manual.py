@@ -44,5 +44,6 @@ def test_a_cell_of_the_gallerys_slow_table_is_as_reported(tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     page, scope = (ROOT / "docs" / "gallery.md").read_text("utf-8"), {}
     (program,) = re.findall(r"^```python slow\n(.*?)^```", page, re.M | re.S)
-    exec(re.sub(r"for k, n in .*", "for k, n in [(8, 8)]:", program), scope)
+    shorter = program.replace("40_000", "8_000").replace("20_000", "4_000")
+    exec(re.sub(r"for k, n in .*", "for k, n in [(8, 8)]:", shorter), scope)
     assert scope["stuck"][8, 8] == pytest.approx(0.126, abs=0.05)

@@ -41,6 +41,9 @@ class Zoom(NamedTuple):
         return cls(x, y, times)
 
 
+WHOLE = Zoom()
+
+
 def choices(run: Run) -> dict[str, str]:
     """The settings that can be varied, and what to call them."""
     shape, names = run.start.shape, {}
@@ -58,7 +61,7 @@ def choices(run: Run) -> dict[str, str]:
 
 
 @functools.lru_cache(maxsize=8)
-def swept(address: str, across: str, upward: str, zoom: Zoom) -> tuple[Grid, Basins]:
+def swept(address: str, across: str, upward: str, zoom: Zoom = WHOLE) -> tuple[Grid, Basins]:
     run = run_of(parsed(address))
     labels = [choices(run)[one_of("setting", name, choices(run))] for name in (across, upward)]
     if across == upward:
