@@ -49,7 +49,7 @@ def shows(page, network, which=1):
 
 def test_dragging_a_neuron_cures_the_first_run_in_this_tab_only(visit):
     other, page = visit(), visit()  # the browser slows all but the last tab
-    expect(page.locator("#diagnosis")).to_contain_text("coalesced neurons")
+    expect(page.locator("#diagnosis")).to_contain_text("coalesced-neurons")
     expect(page.get_by_text("Drag a neuron")).to_be_in_viewport()
     page.get_by_text("Pin this run").click()
     frame = page.locator("[data-panel=start] .frame")

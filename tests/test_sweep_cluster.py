@@ -97,9 +97,9 @@ def test_a_killed_command_resumes(local, tmp_path, monkeypatch):
     saved[0].write_bytes(saved[0].read_bytes()[:300])
     trained, train_block = [], sweeping.train_block
 
-    def counting(members, block, stop):
+    def counting(members, asked, block, stop):
         trained.append(block)
-        return train_block(members, block, stop)
+        return train_block(members, asked, block, stop)
 
     monkeypatch.setattr(sweeping, "train_block", counting)
     assert main(arguments) == 0

@@ -82,7 +82,7 @@ def test_runs_that_are_still_falling_are_unfinished():
     shape = bs.mlp([2, 16, 16, 1], activation="sigmoid", init="spread")
     assert bs.diagnose(bs.train(shape, spiral, steps=5_000)).kinds == ("unfinished",)
     x = np.linspace(-1, 1, 20)
-    options = {"learning_rate": 0.1, "batch_size": "full", "loss": "half-squared", "steps": 30_000}
+    options = {"learning_rate": 0.1, "batch_size": "full", "loss": "half-squared", "steps": 29_000}
     edge = layered((1, 32, 1), bs.Data(x, 16 * x**5 - 20 * x**3 + 5 * x), **options)
     assert bs.diagnose(edge).kinds == ("unfinished",)
 

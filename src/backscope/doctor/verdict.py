@@ -20,8 +20,7 @@ def verdict(exam: Examination) -> tuple[str, dict[str, float]]:
     evidence = {"loss": run.loss, "training_error": exam.error, **unseen_figures(standard)}
     figures = in_words(standard, evidence)
     if exam.found:
-        kinds = listed(each.kind.replace("-", " ") for each in exam.found)
-        text = f"Not healthy ({kinds}): {figures}."
+        text = f"Not healthy ({listed(each.kind for each in exam.found)}): {figures}."
     elif standard.good_enough is not None and run.loss <= standard.good_enough:
         text = f"Healthy: the loss, {number(run.loss)}, is good enough, and {figures}."
     else:

@@ -125,10 +125,11 @@ def endings(grid: Grid, good_enough: float | None = None) -> Endings:
     labels, groups = np.zeros(len(grid), np.uint8), list[Ending]()
     for kind, words, members in [*found, ("diverged", "diverge", np.flatnonzero(~sound))]:
         if runs := len(members):
-            labels[members], typical = len(groups), _spread(grid, members, 1)[0]
+            by_loss = members[np.argsort(grid.judged_losses[members], kind="stable")]
+            labels[members], typical = len(groups), int(by_loss[(runs - 1) // 2])
             hits = np.isin(np.arange(len(grid)), members, kind="table")
             low, high = (float(end[0]) for end in grid.interval(hits))
-            loss = float(np.quantile(grid.judged_losses[members], 0.5, method="lower"))
+            loss = float(grid.judged_losses[typical])
             groups.append(Ending(kind, words, runs, runs / len(grid), low, high, loss, typical))
     return Endings(grid, tuple(groups), sealed(labels), good_enough)
 
