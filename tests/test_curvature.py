@@ -62,6 +62,7 @@ def test_units_that_are_exactly_at_their_corner_bend_as_in_pytorch():
     run = bs.train(bs.mlp(weights=case.start.weights, activation="relu"), case.data, steps=0)
     expected = pytorch_spectrum(case, run.network)
     np.testing.assert_allclose(bs.curvature(run).eigenvalues, expected, atol=1e-5 * expected[0])
+    assert bs.curvature(run).sharpness == pytest.approx(expected[0], rel=1e-5)  # by Lanczos
 
 
 @pytest.mark.parametrize("options", [{}, {"momentum": 0.6}, {"momentum": 0.6, "nesterov": True}])

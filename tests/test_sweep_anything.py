@@ -155,6 +155,15 @@ def test_until_counts_the_steps_to_the_first_loss_that_is_low_enough(batch, prec
         assert run.loss == grid.losses[member] == every.records["loss"][0, run.steps]
 
 
+def test_until_catches_a_dip_that_lasts_one_step():
+    options = {"optimizer": "sgd", "learning_rate": 0.25, "batch_size": 5, "steps": 900}
+    start = bs.train(NET, WAVE, **options).start
+    every = bs.sweep(start, WAVE, record="loss", record_steps=range(900), **options)
+    losses = every.records["loss"][0]
+    run = bs.train(start, WAVE, until=losses.min(), **options)
+    assert (run.steps, run.ended) == (losses.argmin(), "converged") and run.steps % 8
+
+
 def test_with_many_batches_until_ends_on_a_step_that_crosses():
     grid = bs.sweep(
         bs.hinge(3), bs.sample("2*relu(x-1)"), starts=12, until=0.01, steps=9_000, batch_size=1
